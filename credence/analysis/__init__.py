@@ -1,0 +1,1 @@
+"""The verdict at finite distances: limit laws, confirmation and influence."""

@@ -1,0 +1,1 @@
+"""Expansions of expressions at infinity."""

@@ -1,0 +1,1 @@
+"""Densities from families, formulas, SciPy and SymPy."""

@@ -1,0 +1,1 @@
+"""Local sensitivity to the prior, the likelihood and the selection weight."""

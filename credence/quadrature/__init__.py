@@ -1,0 +1,1 @@
+"""Integration of log integrands about anchors."""

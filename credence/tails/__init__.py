@@ -1,0 +1,1 @@
+"""Credences and the conditions C1-C3."""

@@ -1,0 +1,1 @@
+"""What far outliers do to the posterior, decided from the tails."""

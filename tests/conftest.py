@@ -1,0 +1,7 @@
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=1000)
+settings.load_profile("quick")
