@@ -12,23 +12,26 @@ _HOMES = {
     "Credence": "tails",
     "Density": "densities",
     "GEP": "densities.gep",
-    "Location": "models",
-    "LocationScale": "models",
+    "Location": "models.families",
+    "LocationScale": "models.families",
     "LogGEP": "densities.gep",
-    "Model": "models",
+    "Model": "models.general",
     "Outcome": "verdicts",
-    "Scale": "models",
-    "compare": "models",
+    "Scale": "models.families",
+    "compare": "models.comparison",
     "conditions": "tails",
     "density": "densities",
     "log_credence": "tails",
     "p_credence": "tails",
-    "sensitivity": "models",
+    "scale_from_interval": "densities",
+    "sensitivity": "models.perturbed",
     "tail": "tails",
 }
 
 
 def __getattr__(name: str) -> object:
+    if name == "testing":
+        return import_module("credence.testing")
     if name not in _HOMES:
         raise AttributeError(f"module 'credence' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"credence.{_HOMES[name]}"), name)
