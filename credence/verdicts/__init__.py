@@ -1,1 +1,6 @@
-"""What far outliers do to the posterior, decided from the tails."""
+"""Decides from the tails alone what the posterior does as outliers move away."""
+
+from credence.verdicts.outcome import Outcome
+from credence.verdicts.verdict import Path, Verdict
+
+__all__ = ["Outcome", "Path", "Verdict"]
