@@ -12,9 +12,9 @@ class Oscillates(Undecided):
 class DependsOnParameters(Undecided):
     """The answer turns on the sign of `quantity`, which may be any of `signs`."""
 
-    def __init__(self, quantity: sp.Expr, signs: frozenset[int]) -> None:
-        super().__init__(quantity, signs)
-        self.quantity, self.signs = quantity, signs
+    def __init__(self, quantity: sp.Expr, signs: frozenset[int], answers: str = "") -> None:
+        super().__init__(quantity, signs, answers)
+        self.quantity, self.signs, self.answers = quantity, signs, answers
 
     @property
     def condition(self) -> sp.Basic:
@@ -23,7 +23,8 @@ class DependsOnParameters(Undecided):
 
     def __str__(self) -> str:
         alternatives = " or ".join(str(relation(self.quantity, sign)) for sign in sorted(self.signs, reverse=True))
-        return f"the answer depends on whether {alternatives}; give the parameters values, or narrow them with assume="
+        cause = self.answers or f"the answer depends on whether {alternatives}"
+        return f"{cause}; give the parameters values, or narrow them with assume="
 
 
 class Unsettled(Undecided):

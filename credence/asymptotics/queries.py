@@ -129,7 +129,7 @@ def _leading(translate: Translator, expr: sp.Expr) -> Term | None:
     return term_of(translate.field, _significant(found)) if found else None
 
 
-def _infinite(translate: Translator, expr: sp.Expr) -> int:
+def infinite_side(translate: Translator, expr: sp.Expr) -> int:
     """The sign of an expression that is infinite far out, as a log density is beyond its support; else 0."""
     try:
         translate(expr)
@@ -148,7 +148,7 @@ def sign(expr: sp.Expr, x: sp.Symbol, *, where: Where = None) -> int:
 
 
 def _sign(translate: Translator, expr: sp.Expr) -> int:
-    return _infinite(translate, expr) or _form_sign(translate(expr))
+    return infinite_side(translate, expr) or _form_sign(translate(expr))
 
 
 def _form_sign(form: Form) -> int:
@@ -171,7 +171,7 @@ def limit(expr: sp.Expr, x: sp.Symbol, *, where: Where = None) -> sp.Expr:
 
 
 def _limit(translate: Translator, expr: sp.Expr) -> sp.Expr:
-    if side := _infinite(translate, expr):
+    if side := infinite_side(translate, expr):
         return side * sp.oo
     if (found := visible_lead(translate(expr))) is None:
         return sp.S.Zero
@@ -188,7 +188,7 @@ def bounded(expr: sp.Expr, x: sp.Symbol, *, where: Where = None) -> bool:
 
 
 def _bounded(translate: Translator, expr: sp.Expr) -> bool:
-    if _infinite(translate, expr):
+    if infinite_side(translate, expr):
         return False
     found = visible_lead(translate(expr))
     return found is None or compare(found.monomial) == 0 or not _significant(found)
@@ -201,7 +201,7 @@ def integrable(log_integrand: sp.Expr, x: sp.Symbol, *, where: Where = None) -> 
 
 def _integrable(translate: Translator, expr: sp.Expr) -> bool:
     try:
-        side = _infinite(translate, expr)
+        side = infinite_side(translate, expr)
         return side < 0 if side else _has_integrable_exp(translate(expr))
     except Wavers:
         # With zeros there is no logarithm, but a wave that is not zero for good has a positive mean.
