@@ -1,5 +1,7 @@
 """A verdict, and what it needs from the argument that reached it."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn, Protocol
@@ -12,6 +14,7 @@ from credence.display import Displayed, Summary
 from credence.errors import CredenceError, Undecided
 from credence.formulas.parse import exact
 from credence.formulas.symbols import OMEGA
+from credence.verdicts.groups import Groups
 from credence.verdicts.outcome import Outcome
 
 CERTIFICATE_FORMAT = {"format": "credence-certificate", "version": 1}
@@ -61,6 +64,7 @@ class Verdict(Displayed):
     left: int
     right: int
     argument: Argument | None = None
+    groups: Groups = ()
 
     def __bool__(self) -> NoReturn:
         raise TypeError('a verdict has six outcomes, not two; test verdict.outcome == "rejected"')
@@ -115,7 +119,7 @@ class Verdict(Displayed):
         """The model and the comparison of its tails as JSON-able text, for `python -m proofs_check`."""
         spec = self.spec
         with time_budget():
-            return {
+            fields = {
                 **CERTIFICATE_FORMAT,
                 "family": spec.family,
                 "prior": spec.prior.to_json(),
@@ -127,6 +131,7 @@ class Verdict(Displayed):
                 **(self.argument.evidence() if self.argument else {}),
                 "outcome": self.outcome.value,
             }
+        return {**fields, "sha256": hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()}
 
     def summary(self) -> Summary:
         rows: list[Sequence[object]] = [("outliers", f"{self.left} left and {self.right} right of {self.n}")]
