@@ -179,7 +179,7 @@ def _bound_on_exp(field: Field, found: Lead) -> Form:
 def _new_element(form: Form, found: Lead) -> Scale:
     """exp of the leading monomial, or of the whole form if its unbounded terms go on, as those of x/log(2x) do."""
     logarithm = form.field.term(ONE, found.monomial)
-    if found.monomial not in form.terms and form.is_plain() and not _has_few_visible_terms(form):
+    if found.monomial not in form.terms and form.is_steady() and not _has_few_visible_terms(form):
         constants.require_nonzero(found.coefficient)
         logarithm = form * (ONE / found.coefficient)
     return form.field.new_element(logarithm, found.monomial)
@@ -204,7 +204,8 @@ def _phase(form: Form, found: Lead) -> tuple[sp.Expr, Form]:
             ratio = found.coefficient / known.coefficient
             return as_sympy(ratio) * phase, angle * ratio
     phase = Phase("phi", real=True)
-    field.phases[phase] = form - form.terms.get((), ZERO) if form.is_plain() else field.term(*found)
+    whole = form.is_steady() and form.is_elementary()
+    field.phases[phase] = form - form.terms.get((), ZERO) if whole else field.term(*found)
     return phase, field.phases[phase]
 
 

@@ -159,10 +159,12 @@ class Form:
     def is_real(self) -> bool:
         return not any(map(is_complex, self._constants()))
 
-    def is_plain(self) -> bool:
-        """Whether it is a real exp-log function, and so eventually monotone."""
-        special = any(isinstance(atom, Special) for form in self.nested() for atom in form.atoms())
-        return self.is_real() and not special and not any(map(varies, self._constants()))
+    def is_steady(self) -> bool:
+        """Whether it is real and free of waves and unknown remainders, and so eventually monotone."""
+        return self.is_real() and not any(map(varies, self._constants()))
+
+    def is_elementary(self) -> bool:
+        return not any(isinstance(atom, Special) for form in self.nested() for atom in form.atoms())
 
     def nested(self) -> list["Form"]:
         """This form and the arguments of its germs, to any depth."""
@@ -279,6 +281,6 @@ class Field:
                 expr = sp.log(expr)
             return expr
         if isinstance(atom, Special):
-            raise Unsettled("the terms of a special function's series keep cancelling, and no identity explains it")
+            raise Unsettled("the answer holds a special function's remainder, which has no closed form")
         argument = self.expression(atom.argument)
         return sp.exp(argument) if isinstance(atom, Exp) else sp.log(1 + argument) if atom.small else 1 + argument

@@ -63,12 +63,17 @@ def provably_zero(expr: sp.Expr) -> bool:
 
 def _reduces_to_zero(expr: sp.Expr) -> bool:
     opened = expr.replace(sp.loggamma, lambda argument: sp.log(sp.gamma(argument)))
+    opened = opened.replace(_is_root, lambda root: sp.factor(root.base) ** root.exp)
     opened = sp.expand_log(opened.replace(sp.log, _log_of_factors), factor=True)
     if sp.expand(opened) == 0 or sp.cancel(sp.expand(sp.expand_func(opened))) == 0 or sp.simplify(opened) == 0:
         return True
     if opened.has(sp.sin, sp.cos) and sp.cancel(sp.expand(opened.rewrite(sp.exp))) == 0:
         return True
     return bool(expr.is_number and expr.is_algebraic and sp.minimal_polynomial(expr).is_Symbol)
+
+
+def _is_root(expr: sp.Basic) -> bool:
+    return bool(expr.is_Pow and not expr.exp.is_Integer and expr.base.is_Add)
 
 
 def _log_of_factors(argument: sp.Expr) -> sp.Expr:

@@ -126,7 +126,7 @@ def _enclose(expr: sp.Expr, box: dict[Phase, Any]) -> Any:
         return box.get(expr, half_line if expr.is_nonnegative else line)
     if expr.is_number:
         value = nonzero_value(expr)
-        return context.mpf(value._mpf_) * context.mpf([1 - 1e-14, 1 + 1e-14]) if value and value.is_Float else line
+        return context.mpf(str(value)) * context.mpf([1 - 1e-14, 1 + 1e-14]) if value and value.is_Float else line
     if expr.has(sp.I) or isinstance(expr, sp.Piecewise):
         return line
     parts = [_enclose(argument, box) for argument in expr.args]

@@ -40,7 +40,7 @@ def long_tailed(translate: Translator, kernel: sp.Expr) -> tuple[bool, str]:
         return _TOO_LIGHT
     if not form.field.phases and not kernel.has(Stated):
         return HOLDS
-    steady = Form(form.field, {m: c for m, c in form.terms.items() if form.field.term(c, m).is_plain()})
+    steady = Form(form.field, {m: c for m, c in form.terms.items() if form.field.term(c, m).is_steady()})
     rest = list(islice(terms(form if _too_steep(steady) else form - steady, visible=True), _MOST_TERMS))
     for found in rest:
         if oscillates(found.coefficient) and (failure := _failure_of_wave(form.field, found)):
