@@ -1,0 +1,184 @@
+"""The integral over μ at each σ, inside the integral over log σ.
+
+What is integrated is the posterior times an envelope: the sum of 1 and of every wanted weight, each divided by its own
+expectation. A region with little mass but a large weight is then resolved, all else that is small is skipped, and no
+weight overflows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from credence.errors import AccuracyError
+from credence.posterior.joint.modes import Mode, Survey
+from credence.posterior.joint.nodes import OUTER_ORDER, Lines, Mesh
+from credence.posterior.joint.slices import Slices, Tilt
+from credence.posterior.joint.surface import Points, Surface
+from credence.quadrature.batch_panels import Array, Refined, lay_out, refine_panels, rule
+
+ACCURACY = 1e-8
+_TOLERANCE = 4e-9
+_SLACK = 3.0
+"""How far, in logs, the guess of an expectation may be off before the integral is done again."""
+_FARTHEST = 690.0
+
+Functions = Callable[[Points], Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Smooth positive weights (`tilts`, as logs) and arbitrary `functions`, with the logs of their integrals."""
+
+    tilts: Sequence[Tilt]
+    functions: Functions | None
+    log_integrals: Array
+
+    def parts(self, points: Points, values: Sequence[Array]) -> list[Array]:
+        """The log size of 1, of each tilt and of the functions' `values`."""
+        return [np.zeros(1), *(tilt(points) for tilt in self.tilts), *(np.log(np.abs(value)) for value in values)]
+
+    def values(self, points: Points) -> Sequence[Array]:
+        """The functions at the points. They cannot be told apart from 0 where they overflow."""
+        found = self.functions(points) if self.functions else ()
+        return [np.where(np.isfinite(value), value, 0.0) for value in found]
+
+    def log_size(self, points: Points, values: Sequence[Array]) -> Array:
+        """The log of the envelope."""
+        parts = [part - unit for part, unit in zip(self.parts(points, values), self.log_integrals, strict=True)]
+        total = parts[0]
+        for part in parts[1 : 1 + len(self.tilts)]:
+            total = np.logaddexp(total, part)
+        # A function may change sign, so it enters by a root of a sum of squares, which stays smooth.
+        for part in parts[1 + len(self.tilts) :]:
+            total = np.logaddexp(2 * total, 2 * part) / 2
+        return np.broadcast_to(total, points.log_reach.shape)
+
+    def __call__(self, points: Points) -> Array:
+        return self.log_size(points, self.values(points))
+
+    def relative(self, values: Sequence[Array], log_size: Array) -> list[Array]:
+        """The functions as fractions of the envelope."""
+        units = self.log_integrals[1 + len(self.tilts) :]
+        return [
+            np.sign(value) * np.exp(np.log(np.abs(value)) - unit - log_size)
+            for value, unit in zip(values, units, strict=True)
+        ]
+
+
+def _first_guesses(survey: Survey, envelope: Envelope) -> Array:
+    """The log integral of each part of the envelope, to within a few units."""
+    knots, grid = survey.knots, survey.slices.log_scale
+    spacing = np.log(np.gradient(grid))[knots["row"]] if len(grid) > 1 else 0.0
+    guesses = []
+    for widths in (-1.0, 1.0):
+        points = survey.slices.points(knots, widths)
+        parts = envelope.parts(points, envelope.values(points))
+        guesses.append([np.fmax.reduce(knots["height"] + spacing + part.ravel(), initial=-np.inf) for part in parts])
+    best = np.max(guesses, axis=0)
+    return np.where(np.isfinite(best), best, best[0])
+
+
+def _order(surface: Surface) -> int:
+    """Many kinks make many short panels, on which a low order is enough."""
+    kinks = sum(len(group.shape.kinks) * len(group.centre) for group in surface.columns)
+    return 24 if kinks < 8 else 12 if kinks < 600 else 8
+
+
+def slice_integrals(slices: Slices, envelope: Envelope, log_floor: Array) -> tuple[Lines, Refined, list[Array]]:
+    """Integrate over μ in each slice: the nodes, their panels, and each function's conditional share of the envelope."""
+    stretches = slices.stretches(log_floor, _TOLERANCE)
+
+    def integrand(label: Array, s: Array) -> tuple[Array, list[Array]]:
+        points, log_step = stretches.points(label, s, slices.log_scale)
+        values = envelope.values(points)
+        log_size = envelope.log_size(points, values)
+        return slices.surface.log_density(points, log_step) + log_size, envelope.relative(values, log_size)
+
+    rows = len(slices.log_scale)
+    refined = refine_panels(integrand, stretches.panels, rows, _TOLERANCE, log_floor, _order(slices.surface))
+    panels = refined.panels
+    points, _ = stretches.points(panels["label"], refined.points, slices.log_scale)
+    values = envelope.values(points)
+    log_size = envelope.log_size(points, values)
+    share = np.nan_to_num(np.exp(refined.log_mass - refined.log_integral[panels["row"], None]))
+    means = [np.bincount(panels["row"], (share * part).sum(1), rows) for part in envelope.relative(values, log_size)]
+    width = stretches.log_width[panels["label"]]
+    lines = Lines(points, refined.log_mass - log_size, panels["row"], width, panels["start"], panels["stop"])
+    return lines, refined, means
+
+
+@dataclass
+class _Outer:
+    """The integrand over log σ. It keeps the nodes of every slice that it has been asked for."""
+
+    surface: Surface
+    envelope: Envelope
+    modes: list[Mode]
+    lines: list[Lines] = field(default_factory=list)
+    errors: list[Array] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        lower, upper = self.surface.log_scale_range
+        places = {float(np.clip(mode.log_scale, lower, upper)): 3 * mode.log_scale_width for mode in self.modes}
+        kinks = [float(point) for point in self.surface.scale_prior.density.breakpoints]
+        for point in (lower, upper, *kinks):
+            if np.isfinite(point) and lower <= point <= upper:
+                places.setdefault(point, min(width + abs(point - place) / 3 for place, width in places.items()))
+        anchors, widths = np.array(sorted(places.items())).T
+        reach = np.concatenate([[anchors[0] - lower], np.diff(anchors) / 2, [upper - anchors[-1]]])
+        self.anchor, self.step = np.tile(anchors, 2), np.concatenate([-widths, widths])
+        limit = np.arcsinh(np.concatenate([reach[:-1], reach[1:]]) / np.abs(self.step))
+        self.panels = lay_out(np.zeros(len(limit), np.intp), 0.0, 1.9, np.minimum(limit, _FARTHEST), np.isinf(limit))
+
+    def __call__(self, label: Array, s: Array) -> tuple[Array, list[Array]]:
+        anchor, step = self.anchor[label, None], self.step[label, None]
+        log_scale = (anchor + step * np.sinh(s)).ravel()
+        away = np.abs(log_scale[:, None] - self.anchor).min(axis=1)
+        log_floor = np.log(_TOLERANCE) - _SLACK - 2 * np.log1p(away)
+        lines, refined, means = slice_integrals(
+            Slices(self.surface, log_scale, self.envelope), self.envelope, log_floor
+        )
+        self.lines.append(lines.numbered_from(sum(map(len, self.errors))))
+        self.errors.append(refined.error)
+        log_step = np.log(np.abs(step) * np.cosh(s))
+        return refined.log_integral.reshape(s.shape) + log_step, [mean.reshape(s.shape) for mean in means]
+
+    def integrate(self) -> Mesh:
+        refined = refine_panels(self, self.panels, 1, _TOLERANCE, order=OUTER_ORDER)
+        panels, order = refined.panels, refined.points.shape[1]
+        slices = (refined.serial[:, None] * order + np.arange(order)).ravel()
+        step = self.step[panels["label"]]
+        log_step = np.log(np.abs(step * (panels["stop"] - panels["start"]))[:, None] / 2 * np.cosh(refined.points))
+        lines = Lines.joined(self.lines).among(slices, (log_step + np.log(rule(order).weights)).ravel())
+        share = np.exp(refined.log_mass - refined.log_integral).ravel()
+        error = refined.error[0] + np.where(share > 0, share * np.concatenate(self.errors)[slices], 0.0).sum()
+        return Mesh(self.surface, lines, self.anchor[panels["label"]], step, panels["start"], panels["stop"], error)
+
+
+def integrate(survey: Survey, tilts: Sequence[Tilt] = (), functions: Functions | None = None) -> Mesh:
+    """Nodes on which the posterior converges, and the expectations of exp(tilt) and of the functions."""
+    with np.errstate(all="ignore"):
+        guesses = _first_guesses(survey, Envelope(tilts, functions, np.empty(0)))
+        for _ in range(3):
+            envelope = Envelope(tilts, functions, guesses)
+            mesh = _Outer(survey.slices.surface, envelope, survey.modes(envelope)).integrate()
+            points = mesh.lines.points
+            found = np.array([mesh.log_sum(part) for part in envelope.parts(points, envelope.values(points))])
+            excess = (found - guesses)[np.isfinite(found)]
+            if not len(excess) or excess.min() > max(excess.max(), 0) - _SLACK:
+                break
+            guesses = np.where(np.isfinite(found), found, guesses)
+        else:
+            raise AccuracyError("the weights of the posterior's regions did not settle in doubles; pass digits=")
+        error = max(mesh.error, 4 * np.finfo(float).eps * abs(mesh.log_integral) if len(excess) else 0.0)
+    require_accuracy(error)
+    return mesh
+
+
+def require_accuracy(error: float) -> None:
+    """Refuse a result whose relative error is too large."""
+    if not error <= ACCURACY:
+        raise AccuracyError(
+            f"the joint posterior reached a relative error of only {error:.1g} in doubles; pass digits="
+        )

@@ -1,0 +1,90 @@
+"""A log density in doubles, at arguments that a double may not be able to hold."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from credence.densities import Density
+from credence.formulas.arithmetic import Exact, rational
+from credence.formulas.compile import compile_expression
+from credence.formulas.symbols import Z
+from credence.quadrature.batch_panels import Array
+
+LOG_RANGE = 300.0
+"""Numbers within e^±LOG_RANGE are used as they are, and others through their logs. Their squares are doubles too."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The log kernel of a density, −∞ outside its support."""
+
+    density: Density
+    lower: float
+    upper: float
+
+    def __call__(self, z: Array) -> Array:
+        function = compile_expression(self.density.log_kernel, (Z,))
+        if self.lower == -np.inf and self.upper == np.inf:
+            return np.broadcast_to(function(z), z.shape)
+        values, inside = np.full(z.shape, -np.inf), (z >= self.lower) & (z <= self.upper)
+        values[inside] = function(z[inside])
+        return values
+
+    def far(self, sign: Array, log_size: Array) -> Array:
+        """log |z| + log kernel(z), at z = sign·exp(log_size)."""
+        values = np.full(sign.shape, -np.inf)
+        for side, end in ((-1, self.lower), (1, self.upper)):
+            if side * end > 0 and (chosen := sign == side).any():
+                values[chosen] = _log_scale_kernel(self.density, side)(log_size[chosen])
+        return values
+
+
+@lru_cache(maxsize=256)
+def kernel_of(density: Density) -> Kernel:
+    """The kernel of a density."""
+    return Kernel(density, *map(float, density.support))
+
+
+@lru_cache(maxsize=256)
+def _log_scale_kernel(density: Density, side: int) -> Kernel:
+    return kernel_of(density.on_log_scale(side))
+
+
+@lru_cache(maxsize=256)
+def landmarks(density: Density) -> tuple[tuple[Exact, Exact], ...]:
+    """The centre and the width of each mode. A kernel that is a constant, or a power of e^z, has none."""
+    if not density.log_kernel.diff(Z).free_symbols and density.support == (-sp.oo, sp.oo):
+        return ()
+    return tuple((rational(centre, 256), rational(width, 64)) for centre, width in density.landmarks)
+
+
+class Shape(NamedTuple):
+    """Where an error density has its main mode, how narrow it gets, and the points that panels must not straddle.
+
+    `reach` is the distance from 0 of the farthest of those points and of the finite ends of the support.
+    """
+
+    centre: float
+    width: float
+    kinks: tuple[float, ...]
+    reach: float
+
+
+@lru_cache(maxsize=256)
+def shape_of(errors: Density) -> Shape:
+    """The shape of an error density. Modes other than the main one count as kinks, so that none is stepped over."""
+    modes = [(float(centre), float(width)) for centre, width in landmarks(errors)] or [(0.0, 1.0)]
+    centre, width = modes[0]
+    kinks = {*map(float, errors.breakpoints), *(other for other, _ in modes if abs(other - centre) > width / 2)}
+    points = [centre, *kinks, *(float(end) for end in errors.support if end.is_finite)]
+    return Shape(centre, min(width for _, width in modes), tuple(sorted(kinks)), max(map(abs, points)))
+
+
+def signed_sum(sign: Array, log_size: Array, other_sign: Array, other_log_size: Array) -> tuple[Array, Array]:
+    """The sign and the log size of a sum of two numbers that are given in that form."""
+    larger = np.maximum(log_size, other_log_size)
+    ratio = np.where(larger > -np.inf, np.exp(-np.abs(log_size - other_log_size)), 0.0)
+    return np.where(log_size >= other_log_size, sign, other_sign), larger + np.log1p(sign * other_sign * ratio)

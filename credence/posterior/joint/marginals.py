@@ -1,0 +1,185 @@
+"""The marginal laws of μ, of log σ and of σ, in doubles."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import gmpy2
+import numpy as np
+import sympy as sp
+
+from credence.formulas.arithmetic import Exact, rational
+from credence.formulas.symbols import Z
+from credence.posterior.joint.conditional import log_location_density
+from credence.posterior.joint.cubature import Envelope, require_accuracy, slice_integrals
+from credence.posterior.joint.marginal import Marginal
+from credence.posterior.joint.nodes import Mesh
+from credence.posterior.joint.probabilities import solve
+from credence.posterior.joint.slices import Slices
+from credence.posterior.joint.surface import Points, as_double, log_size
+from credence.quadrature.batch_panels import Array
+
+_LOG_UNDERFLOW = -800.0
+
+
+@dataclass(frozen=True, repr=False)
+class LocationMarginal(Marginal):
+    """The posterior of μ."""
+
+    name = "μ"
+
+    @property
+    def _support(self) -> tuple[float, float]:
+        lower, upper = self.integral.problem.location_prior.support
+        return float(lower), float(upper)
+
+    @property
+    def _origin(self) -> float:
+        return as_double(self.integral.problem.centres[self.integral.main_mode.centre])
+
+    def _values(self, points: Points) -> Array:
+        return self.integral.problem.surface.location(points)
+
+    def _deviation(self, points: Points) -> tuple[Array, Array]:
+        return self.integral.from_centre(points)
+
+    def _integrable(self, log_weight: sp.Expr) -> bool:
+        return self.integral.problem.integrable("location", log_weight)
+
+    def _mesh(self, p: float) -> Mesh:
+        return self.integral.mesh if p <= 2 else self.integral.mesh_for(self.integral.tilt("location", p))
+
+    def _tail(self, point: Exact, side: int) -> float:
+        return self.integral.tails.location(point, side)
+
+    def _logpdf(self, point: Exact) -> float:
+        return float(log_location_density(self.integral.problem, point)) - self.integral.log_evidence
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return self.integral.tails.draw_location(size, rng)
+
+    def _quantile(self, probability: float, side: int) -> float:
+        """Solved for the log of the distance from the nearest centre, which may be anything from 1e-300 to 1e300."""
+        tails, centres = self.integral.tails, self.integral.problem.centres
+
+        def excess(point: Exact, accurate: bool = False) -> float:
+            found = tails.location(point, side) if accurate else tails.read_location(point, side)[0]
+            return side * (probability - found)
+
+        above = bisect_left(centres, True, key=lambda centre: excess(centre) >= 0)
+        nearer_above = above == 0 or (above < len(centres) and excess((centres[above - 1] + centres[above]) / 2) < 0)
+        centre, way = (centres[above], -1) if nearer_above else (centres[above - 1], 1)
+
+        def at(log_distance: float) -> Exact:
+            return centre + way * rational(gmpy2.exp(np.clip(log_distance, _LOG_UNDERFLOW, 1e5)))
+
+        def along(log_distance: float, accurate: bool) -> float:
+            # Closer than any double can tell, the centre itself is the answer.
+            return way * excess(at(log_distance), accurate) if log_distance > _LOG_UNDERFLOW else -1.0
+
+        mode = self.integral.main_mode
+        root = solve(partial(along, accurate=False), max(mode.log_y_width + mode.log_scale, _LOG_UNDERFLOW / 2), 2.0)
+        if root > _LOG_UNDERFLOW + 1 and not tails.read_location(at(root), side)[1]:
+            root = solve(partial(along, accurate=True), min(root, 700.0), 1e-6)
+            if root < _LOG_UNDERFLOW + 1:
+                way = -way
+                root = solve(partial(along, accurate=True), mode.log_y_width + mode.log_scale, 2.0)
+        return as_double(at(root))
+
+
+@dataclass(frozen=True, repr=False)
+class LogScaleMarginal(Marginal):
+    """The posterior of log σ."""
+
+    name = "log σ"
+
+    @property
+    def _support(self) -> tuple[float, float]:
+        return self.integral.problem.surface.log_scale_range
+
+    def _values(self, points: Points) -> Array:
+        return points.log_scale
+
+    def _deviation(self, points: Points) -> tuple[Array, Array]:
+        return np.sign(points.log_scale), np.log(np.abs(points.log_scale))
+
+    def _integrable(self, log_weight: sp.Expr) -> bool:
+        return self.integral.problem.integrable("scale", log_weight.subs(Z, sp.log(Z)))
+
+    def _mesh(self, p: float) -> Mesh:
+        p = 2 if p == 1 and self._has_moment(2) else p
+        if p not in self._meshes:
+            centre = self.integral.main_mode.log_scale
+            self._meshes[p] = self.integral.mesh_for(lambda points: p * np.log(np.hypot(1, points.log_scale - centre)))
+        return self._meshes[p]
+
+    @cached_property
+    def _meshes(self) -> dict[float, Mesh]:
+        return {}
+
+    def _tail(self, point: Exact | float, side: int) -> float:
+        return self.integral.tails.log_scale(float(point), side)
+
+    def _logpdf(self, point: Exact | float) -> float:
+        lower, upper = self._support
+        if not lower <= point <= upper:
+            return -math.inf
+        with np.errstate(all="ignore"):
+            slices = Slices(self.integral.problem.surface, np.array([float(point)]))
+            _, refined, _ = slice_integrals(slices, Envelope((), None, np.zeros(1)), np.array([-np.inf]))
+        require_accuracy(refined.error[0] / max(1.0, abs(refined.log_integral[0])))
+        return float(refined.log_integral[0]) - self.integral.mesh.log_integral
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return self.integral.tails.draw_log_scale(size, rng)
+
+    def _quantile(self, probability: float, side: int) -> float:
+        tails, mode = self.integral.tails, self.integral.main_mode
+        root = solve(lambda u: side * (probability - tails.read_log_scale(u, side)[0]), mode.log_scale, 0.1)
+        if math.isfinite(root) and tails.read_log_scale(root, side)[1]:
+            return root
+        start = root if math.isfinite(root) else mode.log_scale
+        return solve(lambda u: side * (probability - tails.log_scale(u, side)), start, 1e-6)
+
+
+@dataclass(frozen=True, repr=False)
+class ScaleMarginal(Marginal):
+    """The posterior of σ. `log` is that of log σ."""
+
+    name = "σ"
+
+    @cached_property
+    def log(self) -> LogScaleMarginal:
+        """The posterior of log σ."""
+        return LogScaleMarginal(self.integral)
+
+    @property
+    def _support(self) -> tuple[float, float]:
+        lower, upper = self.integral.problem.scale_prior.support
+        return float(lower), float(upper)
+
+    def _values(self, points: Points) -> Array:
+        return np.asarray(np.exp(points.log_scale))
+
+    def _deviation(self, points: Points) -> tuple[Array, Array]:
+        return np.ones(1), points.log_scale
+
+    def _integrable(self, log_weight: sp.Expr) -> bool:
+        return self.integral.problem.integrable("scale", log_weight)
+
+    def _mesh(self, p: float) -> Mesh:
+        return self.integral.mesh if p in (1, 2) else self.integral.mesh_for(self.integral.tilt("scale", p))
+
+    def _tail(self, point: Exact, side: int) -> float:
+        return self.log._tail(log_size(point), side) if point > 0 else float(side > 0)
+
+    def _logpdf(self, point: Exact) -> float:
+        return self.log._logpdf(log_size(point)) - log_size(point) if point > 0 else -math.inf
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.asarray(np.exp(self.log._draw(size, rng)))
+
+    def _quantile(self, probability: float, side: int) -> float:
+        return float(gmpy2.exp(self.log._quantile(probability, side)))

@@ -1,0 +1,114 @@
+"""The joint posterior of μ and σ."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from credence.display import Displayed, Summary
+from credence.formulas.arithmetic import rational
+from credence.posterior.joint.integral import Integral
+from credence.posterior.joint.marginals import LocationMarginal, ScaleMarginal
+from credence.posterior.joint.problem import JointProblem
+from credence.posterior.joint.spike import Spike, SpikeWarning
+from credence.posterior.joint.surface import Points, Surface, as_double
+from credence.quadrature.batch_panels import Array
+
+
+@dataclass(frozen=True)
+class JointNodes:
+    """Points (μ, log σ) as flat arrays. `probability` is None while the points are still being chosen."""
+
+    _surface: Surface = field(repr=False)
+    _points: Points = field(repr=False)
+    probability: Array | None = None
+
+    @cached_property
+    def location(self) -> Array:
+        """μ. In a spike it rounds to the tied value; `residuals` does not."""
+        return self._surface.location(self._points).ravel()
+
+    @cached_property
+    def log_scale(self) -> Array:
+        """log σ."""
+        return np.broadcast_to(self._points.log_scale, self._points.log_reach.shape).ravel()
+
+    def residuals(self, x: Any) -> Array:
+        """(x − μ)/σ at each point for one number x, right even where μ rounds to x; ±∞ where it overflows."""
+        points, value = self._points, rational(x)
+        apart = np.array([as_double(value - centre) for centre in self._surface.centres])[points.centre]
+        with np.errstate(all="ignore"):
+            return np.asarray(np.where(apart == 0, 0.0, apart * np.exp(-points.log_scale)) - points.y).ravel()
+
+
+@dataclass(frozen=True, repr=False)
+class JointPosterior(Displayed):
+    """The posterior of a location-scale model: 8 digits in doubles, or `digits` digits in mpmath."""
+
+    problem: JointProblem
+    digits: int | None = None
+
+    def __post_init__(self) -> None:
+        self.problem.require_proper()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problem, self.digits)
+
+    @cached_property
+    def integral(self) -> Integral:
+        """The integrals in doubles."""
+        return Integral(self.problem)
+
+    @property
+    def spike(self) -> Spike | None:
+        """The mode that tied observations raise at a tiny σ, with its weight; None if there is no such mode."""
+        return self.integral.spike
+
+    @cached_property
+    def _marginals(self) -> tuple[Any, Any]:
+        if self.spike and self.spike.matters:
+            warnings.warn(self.spike.message, SpikeWarning, stacklevel=4)
+        return LocationMarginal(self.integral), ScaleMarginal(self.integral)
+
+    @property
+    def location(self) -> Any:
+        """The marginal posterior of μ."""
+        return self._marginals[0]
+
+    @property
+    def scale(self) -> Any:
+        """The marginal posterior of σ; its `log` is that of log σ."""
+        return self._marginals[1]
+
+    @property
+    def log_evidence(self) -> Any:
+        """The log of the integral of the priors times the likelihood. An improper prior is taken as it is written."""
+        return self.integral.log_evidence
+
+    def nodes(self, functions: Callable[[JointNodes], Sequence[ArrayLike]] | None = None) -> JointNodes:
+        """Nodes on which the mass and the first two moments converge, and the expectations of `functions` too.
+
+        `functions` takes nodes and returns a list of flat arrays, one value for each node.
+        """
+        surface = self.problem.surface
+
+        def in_lines(points: Points) -> list[Array]:
+            assert functions is not None
+            size, shape = points.log_reach.size, points.log_reach.shape
+            return [np.broadcast_to(values, size).reshape(shape) for values in functions(JointNodes(surface, points))]
+
+        integral = self.integral
+        mesh = integral.mesh_for(*integral.usual_tilts, functions=in_lines) if functions else integral.mesh
+        kept = mesh.probability.any(axis=1)
+        return JointNodes(surface, mesh.lines.points[kept], mesh.probability[kept].ravel())
+
+    def summary(self) -> Summary:
+        marginals = {"μ": LocationMarginal(self.integral), "σ": ScaleMarginal(self.integral)}
+        rows = [(name, law.median(), *law.interval(), law.mean(), law.std()) for name, law in marginals.items()]
+        notes = [self.spike.message] if self.spike and self.spike.matters else []
+        header = "", "median", "2.5%", "97.5%", "mean", "sd"
+        return Summary(f"Posterior of μ and σ from {self.problem.size} observations", rows, header, notes)

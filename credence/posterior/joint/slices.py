@@ -1,0 +1,252 @@
+"""Where the mass of μ lies at each of many fixed values of σ, and first panels that resolve it.
+
+Observations closer together than σ act as one, so each bin of that width offers one candidate. The local maxima among
+the candidates, the kinks of the errors and the features of the prior become knots, unless they are too low to matter.
+Panels run from each knot to the next, or halfway to it by offset = width·sinh(s) when it is far.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from credence.posterior.joint.kernel import LOG_RANGE
+from credence.posterior.joint.surface import Points, Surface
+from credence.quadrature.batch_panels import Array, lay_out
+
+KNOT = np.dtype(
+    [
+        ("row", np.intp), ("centre", np.intp), ("shift", float), ("log_width", float),
+        ("crowd", float), ("height", float), ("bound", np.intp),
+    ]
+)  # fmt: skip
+"""μ = centre + σ·shift, with a width in units of σ. `crowd` counts the observations nearby, `height` estimates the log
+mass, and `bound` is 1 at a lower end of the support and −1 at an upper end."""
+
+Tilt = Callable[[Points], Array]
+"""The log of a positive weight on the posterior."""
+
+_FIRST_CANDIDATES = 24
+_NEARBY = 3.0
+"""Observations within this many widths of the errors shape a peak together."""
+_GAIN = 3.0
+"""How much each of them may add to the log density between a candidate and the peak beside it."""
+_MARGIN = 6.0
+_FIRST_STOP = 1.9
+_LOG_STRETCH = np.log(3.0)
+"""A first panel covers 3·sinh(1.9), or about ten, widths."""
+_ENDLESS = 1e40
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """First panels, and for each label the knot, direction and log width that map s to μ."""
+
+    panels: Array
+    row: Array
+    centre: Array
+    shift: Array
+    sign: Array
+    log_width: Array
+
+    def points(self, label: Array, s: Array, log_scale: Array) -> tuple[Points, Array]:
+        """The points at `s` along the labelled stretches, and log dy/ds there."""
+        label, decay = label[:, None], np.exp(-2 * s)
+        log_size = self.log_width[label] + s - np.log(2)
+        log_reach = log_size + np.log(-np.expm1(-2 * s))
+        points = Points(self.centre[label], self.shift[label], self.sign[label], log_reach, log_scale[self.row[label]])
+        return points, log_size + np.log1p(decay)
+
+
+@dataclass(frozen=True)
+class Slices:
+    """The surface at each of the values `log_scale`. Call its methods with floating-point warnings off."""
+
+    surface: Surface
+    log_scale: Array
+    tilt: Tilt | None = None
+
+    @cached_property
+    def _core(self) -> float:
+        """The narrowest width of any error density."""
+        return min(group.shape.width * group.scale.min() for group in self.surface.columns)
+
+    @cached_property
+    def _reach(self) -> float:
+        """The farthest that a knot can be from its centre, in units of σ."""
+        return max(group.shape.reach * group.scale.max() for group in self.surface.columns) + 12 * self._core
+
+    @cached_property
+    def _positions(self) -> Array:
+        """The centres in units of σ, with wide gaps narrowed and the rows end to end, so that one sort orders knots."""
+        steps = np.full((len(self.log_scale), len(self.surface.centres)), 4 * self._reach)
+        steps[:, 1:] = np.minimum(np.exp(self.surface.log_gaps - self.log_scale[:, None]), steps[:, 1:])
+        return steps.cumsum().reshape(steps.shape)
+
+    def _sorted(self, knots: Array) -> Array:
+        position = self._positions[knots["row"], knots["centre"]] + knots["shift"]
+        return knots[np.lexsort((-knots["bound"], knots["centre"], knots["shift"], position))]
+
+    def _knots(self, row: Array, centre: Array, shift: Array | float, bound: int = 0) -> Array:
+        """Knots with the width that the observations and the prior around them suggest."""
+        row, centre, shift = (values.ravel() for values in np.broadcast_arrays(row, centre, shift))
+        knots = np.empty(len(row), KNOT)
+        knots["row"], knots["centre"], knots["shift"], knots["bound"] = row, centre, shift, bound
+        here, positions = self._positions[row, centre], self._positions.ravel()
+        below, above = (np.searchsorted(positions, here + side * _NEARBY * self._core) for side in (-1, 1))
+        knots["crowd"] = self._counted[above] - self._counted[below]
+        log_width = np.log(self._core) - np.log(np.maximum(knots["crowd"], 1)) / 2
+        for landmark, log_prior_width in self.surface.landmarks:
+            log_distance = self.surface.distance(Points.at(centre, shift, self.log_scale[row]), landmark)[1][:, 0]
+            log_width = np.minimum(log_width, np.logaddexp(log_distance, log_prior_width) - self.log_scale[row])
+        knots["log_width"], knots["height"] = log_width, -np.inf
+        return knots
+
+    @cached_property
+    def _counted(self) -> Array:
+        return np.concatenate([[0.0], np.tile(self.surface.counts, len(self.log_scale)).cumsum()])
+
+    def points(self, knots: Array, widths: float = 0.01) -> Points:
+        """Points a number of widths from the knots: by default just off them, and inside the support."""
+        sign = np.where(knots["bound"] < 0, -1.0, 1.0) * np.sign(widths)
+        fields = knots["centre"], knots["shift"], sign, knots["log_width"] + np.log(abs(widths))
+        return Points(*(values[:, None] for values in (*fields, self.log_scale[knots["row"]])))
+
+    def _height(self, knots: Array, widths: float = 0.01) -> Array:
+        points = self.points(knots, widths)
+        heights = self.surface.log_density(points, knots["log_width"][:, None] + 1)
+        if self.tilt:
+            heights += self.tilt(points)
+        return np.where(np.isnan(heights), -np.inf, heights)[:, 0]
+
+    def _measured(self, knots: Array) -> Array:
+        knots["height"] = self._height(knots)
+        return knots
+
+    def best(self, knots: Array) -> Array:
+        """The greatest height among each row's knots."""
+        best = np.full(len(self.log_scale), -np.inf)
+        np.maximum.at(best, knots["row"], knots["height"])
+        return best
+
+    def _candidates(self) -> tuple[Array, Array]:
+        """The middle observation of each bin, split into each row's most promising ones and the rest."""
+        rows, centres = self._positions.shape
+        bins = np.floor((self._positions - self._positions[:, :1]) / self._core)
+        first = np.flatnonzero(np.diff(bins, prepend=-1.0))
+        below, above = self._counted[first], self._counted[np.append(first[1:], bins.size)]
+        middle = np.searchsorted(self._counted, (below + above)[above > below] / 2) - 1
+        group = self.surface.columns[0]
+        knots = self._knots(middle // centres, middle % centres, -group.shape.centre * np.median(group.scale))
+        beside_prior = np.isin(knots["centre"], [self.surface.features - 1, self.surface.features + 1])
+        scattered = knots["centre"] * 0.6180339887 % 1
+        knots = knots[np.lexsort((scattered, -knots["crowd"], ~beside_prior, knots["row"]))]
+        promising = np.arange(len(knots)) - np.searchsorted(knots["row"], np.arange(rows))[knots["row"]]
+        # Far below the smallest gap only ties count, and the sort has put the largest first.
+        deep = self.log_scale < self.surface.log_gaps.min(initial=np.inf) - 10
+        chosen = promising < np.where(deep, _FIRST_CANDIDATES // 6, _FIRST_CANDIDATES)[knots["row"]]
+        return knots[chosen], knots[~chosen]
+
+    def _landmarks(self) -> Array:
+        """The features of the prior, and the ends of the support that the prior and the errors impose."""
+        rows = np.arange(len(self.log_scale))[:, None]
+        knots = [self._knots(rows, self.surface.features, 0.0)] if len(self.surface.features) else []
+        for bound, centre in zip((1, -1), self.surface.bounds, strict=True):
+            if centre is not None:
+                knots.append(self._knots(rows, np.array(centre), 0.0, bound))
+        for group in self.surface.columns:
+            for bound, end in ((1, group.kernel.upper), (-1, group.kernel.lower)):
+                if np.isfinite(end):
+                    binding = slice(None) if np.ptp(group.scale) else [-1 if bound > 0 else 0]
+                    knots.append(self._knots(rows, group.centre[binding], -end * group.scale[binding], bound))
+        return self._measured(np.concatenate(knots)) if knots else np.empty(0, KNOT)
+
+    def _summits(self, candidates: Array) -> Array:
+        """The candidates that no close neighbour exceeds."""
+        candidates = self._sorted(candidates)
+        height = candidates["height"]
+        joined = np.diff(self._positions[candidates["row"], candidates["centre"]]) < 2 * _NEARBY * self._core
+        beaten = np.append(joined & (height[1:] > height[:-1]), False)
+        beaten[1:] |= joined & (height[:-1] >= height[1:])
+        return candidates[~beaten]
+
+    def survey(self) -> Array:
+        """Each row's most promising peaks, the highest of them placed with care."""
+        summits = self._summits(self._measured(self._candidates()[0]))
+        highest = summits["height"] >= self.best(summits)[summits["row"]]
+        return np.concatenate([self._climbed(summits[highest]), summits[~highest], self._landmarks()])
+
+    def _peaks(self, log_floor: Array, tolerance: float) -> tuple[Array, Array]:
+        """Each row's highest peak, the ends of its support and all else that may matter; and the height that does."""
+        first, rest = self._candidates()
+        candidates, landmarks = self._measured(first), self._landmarks()
+        best = np.maximum(self.best(candidates), self.best(landmarks))
+        lowest = np.maximum(log_floor, best + np.log(tolerance)) - _MARGIN
+        live = best[rest["row"]] + np.log(self.surface.size) + _GAIN * rest["crowd"] > lowest[rest["row"]]
+        summits = self._summits(np.concatenate([candidates, self._measured(rest[live])]))
+        height, row = summits["height"], summits["row"]
+        kept = (height >= self.best(summits)[row]) | (height + _GAIN * summits["crowd"] > lowest[row])
+        peaks = np.concatenate([self._climbed(self._climbed(summits[kept])), landmarks])
+        return peaks, np.maximum(lowest, self.best(peaks) + np.log(tolerance) - _MARGIN)
+
+    def _climbed(self, knots: Array) -> Array:
+        """The knots after a Newton step on the log density, where that helps, with widths from its curvature."""
+        left, right = self._height(knots, -1.0), self._height(knots, 1.0)
+        curvature = 2 * knots["height"] - left - right
+        curved = (curvature > 0.01) & (curvature < np.inf)
+        step = np.where(curved, (right - left) / (2 * curvature), 0.0) * np.exp(knots["log_width"])
+        change = np.where(curved, -np.log(np.minimum(curvature, 1e4)) / 2, 0.0)
+        knots["log_width"] += change
+        knots["height"] += change
+        moved = knots.copy()
+        moved["shift"] += np.clip(step, -5 * self._core, 5 * self._core)
+        return np.where(self._measured(moved)["height"] > knots["height"], moved, knots)
+
+    def _kinks(self, peaks: Array, lowest: Array) -> Array:
+        """The points where an observation crosses a kink of its errors, among those that can carry any mass."""
+        live = np.flatnonzero(self.best(peaks) > lowest)[:, None]
+        found = [
+            self._measured(self._knots(live, group.centre, -kink * group.scale))
+            for group in self.surface.columns
+            for kink in group.shape.kinks
+        ]
+        knots = np.concatenate([np.empty(0, KNOT), *found])
+        return knots[knots["height"] > lowest[knots["row"]]]
+
+    def _inside(self, knots: Array) -> Array:
+        """The sorted knots from the last lower bound of their row to its first upper bound."""
+        index, row = np.arange(len(knots)), knots["row"]
+        first, last = np.zeros(len(self.log_scale), np.intp), np.full(len(self.log_scale), len(knots))
+        np.maximum.at(first, row[knots["bound"] > 0], index[knots["bound"] > 0])
+        np.minimum.at(last, row[knots["bound"] < 0], index[knots["bound"] < 0])
+        return knots[(index >= first[row]) & (index <= last[row])]
+
+    def _log_separations(self, knots: Array) -> Array:
+        """The log distance from each knot to the next, in units of σ."""
+        below, above = knots[:-1], knots[1:]
+        ends = np.sort([below["centre"], above["centre"]], axis=0).T.ravel()
+        log_gap = np.logaddexp.reduceat(np.append(self.surface.log_gaps, -np.inf), ends)[::2]
+        side = np.sign(above["centre"] - below["centre"])
+        log_gap = np.where(side == 0, -np.inf, log_gap) - self.log_scale[below["row"]]
+        shift = above["shift"] - below["shift"]
+        summed = np.log(np.maximum(side * np.exp(log_gap) + shift, 0.0))
+        return np.asarray(np.where((log_gap > LOG_RANGE) | ((shift == 0) & (side > 0)), log_gap, summed))
+
+    def stretches(self, log_floor: Array, tolerance: float) -> Stretches:
+        """First panels that cover the support of every row. A row may err by exp(`log_floor`), or by `tolerance`."""
+        peaks, lowest = self._peaks(log_floor, tolerance)
+        knots = self._inside(self._sorted(np.concatenate([peaks, self._kinks(peaks, lowest)])))
+        log_width, same_row = knots["log_width"] + _LOG_STRETCH, np.diff(knots["row"]) == 0
+        separation = np.where(same_row, self._log_separations(knots), np.inf) if len(knots) > 1 else np.empty(0)
+        close = separation < np.minimum(log_width[:-1], log_width[1:]) + 1
+        close &= not any(group.kernel.density.poles for group in self.surface.columns)
+        backward = np.append(np.inf, np.where(close, -np.inf, separation - np.log(2)))[: len(knots)]
+        forward = np.append(np.where(close, separation, separation - np.log(2)), np.inf)[: len(knots)]
+        backward[knots["bound"] > 0], forward[knots["bound"] < 0] = -np.inf, -np.inf
+        both, log_width = np.tile(knots, 2), np.tile(log_width, 2)
+        log_extent = np.concatenate([backward, forward]) - log_width
+        limit = np.where(log_extent > 30, log_extent + np.log(2), np.arcsinh(np.exp(log_extent)))
+        panels = lay_out(both["row"], 0.0, _FIRST_STOP, np.minimum(limit, _ENDLESS), np.isinf(limit))
+        sign = np.repeat([-1.0, 1.0], len(knots))
+        return Stretches(panels, both["row"], both["centre"], both["shift"], sign, log_width)

@@ -1,0 +1,252 @@
+"""The log posterior of (μ, log σ) in doubles.
+
+μ is never formed. It is a centre (an observed value, or a feature of its prior) plus σ·y, and the distances between
+centres come from exact differences, so clusters keep their shape at 1e100 and a spike keeps its shape at σ = 1e-5000.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import gmpy2
+import numpy as np
+import sympy as sp
+
+from credence.densities import Density
+from credence.formulas.arithmetic import Exact, rational
+from credence.posterior.joint.kernel import LOG_RANGE, Kernel, Shape, kernel_of, landmarks, shape_of, signed_sum
+from credence.quadrature.batch_panels import Array
+
+if TYPE_CHECKING:
+    from credence.posterior.joint.problem import JointProblem
+
+_CHUNK = 1 << 15
+Range = tuple[Exact | None, Exact | None]
+
+
+def symbolic(number: Exact) -> sp.Expr:
+    """An exact number for SymPy."""
+    return sp.Rational(int(number.numerator), int(number.denominator))
+
+
+def as_double(number: Exact) -> float:
+    """The nearest double, infinite if there is none."""
+    return float(gmpy2.mpfr(number, 53))
+
+
+def log_size(number: Exact) -> float:
+    """log |number|, whatever its size."""
+    return math.log(abs(int(number.numerator))) - math.log(int(number.denominator)) if number else -math.inf
+
+
+@dataclass(frozen=True)
+class Points:
+    """Points with μ = centre + σ·(shift + sign·exp(log_reach)). `log_reach` has lines, and the rest are columns."""
+
+    centre: Array
+    shift: Array
+    sign: Array
+    log_reach: Array
+    log_scale: Array
+
+    def __getitem__(self, lines: Array | slice) -> "Points":
+        return Points(*(values[lines] for values in self.arrays))
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """The fields, in order."""
+        return self.centre, self.shift, self.sign, self.log_reach, self.log_scale
+
+    @cached_property
+    def y(self) -> Array:
+        """(μ − centre)/σ, infinite where it overflows."""
+        with np.errstate(over="ignore"):
+            return np.asarray(self.shift + self.sign * np.exp(self.log_reach))
+
+    @cached_property
+    def signed_log_y(self) -> tuple[Array, Array]:
+        """The sign and log size of y, right at any size."""
+        plain = (self.shift != 0) & (self.log_reach < LOG_RANGE)
+        with np.errstate(divide="ignore"):
+            log_y = np.where(plain, np.log(np.abs(self.y)), self.log_reach)
+        return np.where(plain, np.sign(self.y), self.sign), log_y
+
+    @classmethod
+    def at(cls, centre: Array, y: Array, log_scale: Array) -> "Points":
+        """One point in each line, from flat arrays."""
+        centre, y, log_scale = (np.reshape(values, (-1, 1)) for values in np.broadcast_arrays(centre, y, log_scale))
+        return cls(centre, y, np.ones(y.shape), np.full(y.shape, -np.inf), log_scale)
+
+
+class Columns(NamedTuple):
+    """The observations that share an error density: their centres, multiplicities and known scales."""
+
+    kernel: Kernel
+    centre: Array
+    size: Array
+    scale: Array
+
+    @property
+    def shape(self) -> Shape:
+        """The modes and kinks of the error density."""
+        return shape_of(self.kernel.density)
+
+
+class Surface:
+    """A problem as arrays. `location_range` and `log_scale_range` cut its support down."""
+
+    def __init__(
+        self, problem: "JointProblem", location_range: Range = (None, None), log_scale_range: Sequence[float] = ()
+    ) -> None:
+        prior, self.scale_power = problem.location_prior, float(problem.scale_power)
+        self.scale_prior = kernel_of(problem.log_scale_prior)
+        self.open_ended = problem.open_ended
+        lower, upper = log_scale_range or (-np.inf, np.inf)
+        self.log_scale_range = max(lower, self.scale_prior.lower), min(upper, self.scale_prior.upper)
+        ends = [rational(end) if end.is_finite else None for end in prior.support]
+        lowest, highest = ([end for end in pair if end is not None] for pair in zip(ends, location_range, strict=True))
+        bounds = [max(lowest, default=None), min(highest, default=None)]
+        marks = landmarks(prior) if _varies(prior) else ()
+        features = {*(centre for centre, _ in marks), *map(rational, prior.breakpoints)}
+        origin = marks[0][0] if marks else rational(0)
+        extra = {*features, *(end for end in bounds if end is not None), *([origin] if _varies(prior) else [])}
+        self._place([observed.value for observed in problem.observed], extra)
+        self.is_empty = self.log_scale_range[0] >= self.log_scale_range[1]
+        self.is_empty |= None not in bounds and bounds[0] >= bounds[1]
+        self.bounds = [None if end is None else self.index(end) for end in bounds]
+        self.features = np.array(sorted(map(self.index, features)), np.intp)
+        self.landmarks = [(self.index(centre), log_size(width)) for centre, width in marks]
+        self.prior = (kernel_of(_centred(prior, origin)), self.index(origin)) if _varies(prior) else None
+        self.columns = self._columns(problem)
+        self.counts = sum(np.bincount(group.centre, group.size, len(self.centres)) for group in self.columns)
+        self.size = float(self.counts.sum())
+        self.constant = -sum(float(group.size @ np.log(group.scale)) for group in self.columns)
+        if self.prior is None:
+            self.constant += float(prior.log_kernel)
+
+    def _place(self, values: list[Exact], extra: set[Exact]) -> None:
+        self.centres = [value for value, _ in groupby(sorted([*values, *extra]) if extra else values)]
+        gaps = [above - below for below, above in pairwise(self.centres)]
+        self.log_gaps = np.array([log_size(gap) for gap in gaps])
+        self.in_range = bool((np.abs(self.log_gaps) < LOG_RANGE).all())
+        self.gaps = np.array([float(gap) for gap in gaps]) if self.in_range else np.zeros(len(gaps))
+        self.log_span = float(np.logaddexp.reduce(self.log_gaps, initial=-np.inf))
+
+    def index(self, value: Exact) -> int:
+        """The position of a centre."""
+        return bisect_left(self.centres, value)
+
+    def _columns(self, problem: "JointProblem") -> list[Columns]:
+        members: dict[Density, list[tuple[int, int, float]]] = {}
+        position = 0
+        for errors, value, scale, size in problem.observed:
+            while self.centres[position] != value:
+                position += 1
+            members.setdefault(errors, []).append((position, size, float(scale)))
+        return [
+            Columns(kernel_of(errors), *(np.array(field) for field in zip(*rows, strict=True)))
+            for errors, rows in members.items()
+        ]
+
+    def _outward(self, centre: Array, gaps: Array, add: np.ufunc, zero: float) -> Array:
+        """The distance from each of `centre` to every centre, summed outward so that nothing cancels."""
+        distinct, inverse = np.unique(centre, return_inverse=True)
+        after = np.arange(len(gaps)) >= distinct[:, None]
+        distances = np.full((len(distinct), len(gaps) + 1), zero)
+        distances[:, 1:] = add.accumulate(np.where(after, gaps, zero), axis=1)
+        add(distances[:, :-1], add.accumulate(np.where(after, zero, gaps)[:, ::-1], axis=1)[:, ::-1], distances[:, :-1])
+        return np.asarray(distances[inverse])
+
+    def log_distances(self, centre: Array) -> Array:
+        """The log distance from each of `centre` to every centre."""
+        return self._outward(centre, self.log_gaps, np.logaddexp, -np.inf)
+
+    def distance(self, points: Points, origin: int) -> tuple[Array, Array]:
+        """The sign and log size of μ minus a centre."""
+        sign, log_y = points.signed_log_y
+        log_gap = self.log_distances(np.array([origin]))[0][points.centre]
+        return signed_sum(np.sign(points.centre - origin), log_gap, sign, log_y + points.log_scale)
+
+    def location(self, points: Points) -> Array:
+        """μ at the points, as near as a double can hold it."""
+        sign, log_y = points.signed_log_y
+        centres = np.array([as_double(centre) for centre in self.centres])
+        with np.errstate(all="ignore"):
+            return np.asarray(centres[points.centre] + sign * np.exp(log_y + points.log_scale))
+
+    def log_density(self, points: Points, log_step: Array | float = 0.0) -> Array:
+        """The log kernel of (y, log σ) at the points, plus `log_step`."""
+        with np.errstate(all="ignore"):
+            u = points.log_scale[:, 0]
+            log_step = np.broadcast_to(log_step, points.log_reach.shape)
+            plain = self.in_range & (np.abs(u) < LOG_RANGE) & (self.log_span - u < LOG_RANGE)
+            plain &= points.log_reach.max(axis=1) < LOG_RANGE
+            values = np.empty(log_step.shape)
+            lines_per_chunk = max(1, _CHUNK // (values.shape[1] * len(self.centres)))
+            for chosen, likelihood in ((plain, self._likelihood), (~plain, self._likelihood_by_logs)):
+                lines = np.flatnonzero(chosen)
+                for first in range(0, len(lines), lines_per_chunk):
+                    chunk = lines[first : first + lines_per_chunk]
+                    values[chunk] = likelihood(points[chunk], log_step[chunk])
+            values += (self.scale_prior(u) + self.scale_power * u + self.constant)[:, None]
+            return values + self._log_prior(points) if self.prior else values
+
+    def _likelihood(self, points: Points, log_step: Array) -> Array:
+        distances = self._outward(points.centre[:, 0], self.gaps, np.add, 0.0)
+        apart = np.copysign(distances, np.arange(len(self.centres)) - points.centre) * np.exp(-points.log_scale)
+        total = log_step + (1 - self.size) * points.log_scale
+        for kernel, centre, size, scale in self.columns:
+            z = apart[:, None, centre] - points.y[:, :, None]
+            if (scale != 1).any():
+                z /= scale
+            total += kernel(z) @ size.astype(float)
+        return np.asarray(total)
+
+    def _likelihood_by_logs(self, points: Points, log_step: Array) -> Array:
+        """The same where (x − μ)/σ may overflow, arranged so that no large multiple of log σ has to cancel."""
+        u = points.log_scale[:, :, None]
+        sign_y, log_y = (values[:, :, None] for values in points.signed_log_y)
+        log_distances = self.log_distances(points.centre[:, 0])
+        total = np.zeros(log_step.shape)
+        step = points.log_scale + log_step
+        unpaired = np.ones(len(total), bool)
+        for kernel, centre, size, scale in self.columns:
+            side, log_gap = np.sign(centre - points.centre)[:, None], log_distances[:, None, centre]
+            sign, log_distance = signed_sum(side, log_gap, -sign_y, log_y + u)
+            log_z = np.where(side == 0, log_y, log_distance - u) - np.log(scale)
+            z = (side * np.exp(log_gap - u) - points.y[:, :, None]) / scale
+            far = ~(np.abs(z) < np.exp(LOG_RANGE))
+            shape = np.empty(z.shape)
+            shape[far], shape[~far] = kernel.far(sign[far], log_z[far]), kernel(z[~far])
+            terms = shape - np.where(far, log_distance - np.log(scale), u)
+            # One observation at the centre takes the volume σ·dy, with which its 1/σ or 1/distance cancels exactly.
+            own = (centre == points.centre) & unpaired[:, None]
+            own &= own.cumsum(axis=1) == 1
+            line, column = np.nonzero(own)
+            paired = log_step[line] - np.where(far, log_z, 0.0)[line, :, column]
+            step[line], unpaired[line] = shape[line, :, column] + paired, False
+            left = (size - own)[:, None]
+            total += np.where(left > 0, terms * left, 0.0).sum(axis=2)
+        return np.asarray(total + step)
+
+    def _log_prior(self, points: Points) -> Array:
+        assert self.prior is not None
+        kernel, origin = self.prior
+        sign, log_distance = self.distance(points, origin)
+        far = log_distance > LOG_RANGE
+        values = np.empty(sign.shape)
+        values[far] = kernel.far(sign[far], log_distance[far]) - log_distance[far]
+        values[~far] = kernel(sign[~far] * np.exp(log_distance[~far]))
+        return values
+
+
+def _varies(prior: Density) -> bool:
+    return bool(prior.log_kernel.free_symbols)
+
+
+def _centred(prior: Density, origin: Exact) -> Density:
+    return prior.affine(-symbolic(origin), sp.S.One) if origin else prior

@@ -1,0 +1,71 @@
+"""Whether the mass is finite as σ tends to 0 with μ on one of the observed values."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from credence.densities import Density
+from credence.errors import ImproperPosterior
+from credence.formulas.arithmetic import Exact, rational
+from credence.posterior.joint.spike import number_text
+from credence.posterior.joint.surface import symbolic
+from credence.tails.joint.decay import WALL, Decay, far, near
+from credence.tails.joint.propriety import converges, poles_integrable, spike
+from credence.tails.joint.regimes import Source, Sources
+
+if TYPE_CHECKING:
+    from credence.posterior.joint.problem import Observed
+
+
+def divergent_value(sources: Sources, observed: Sequence["Observed"]) -> Exact | None:
+    """The value, the most often repeated if there are several, on which σ → 0 has infinite mass; or None."""
+    prior = sources.location_prior
+    ends = [rational(end) if end.is_finite else float(end) for end in prior.support]
+    special = {*map(rational, prior.breakpoints), *ends}
+    tails = {source.errors: (far(source.errors, -1), far(source.errors, 1)) for source in sources.observed}
+    decays = list(dict.fromkeys(decay for pair in tails.values() for decay in pair))
+    slots = {errors: tuple(map(decays.index, pair)) for errors, pair in tails.items()}
+    has_poles = any(errors.poles for errors in tails)
+    # How many of the other observations lie in each tail, kept up to date as the value moves to the right.
+    others = [0] * len(decays)
+    for source in sources.observed:
+        others[slots[source.errors][1]] += source.size
+    distinct: dict[tuple[int, tuple[int, ...], Decay | None], Exact] = {}
+    for value, equal in groupby(observed, key=lambda one: one.value):
+        tied = [Source(one.errors, one.size) for one in equal]
+        for errors, size, _ in tied:
+            others[slots[errors][1]] -= size
+        if ends[0] <= value <= ends[1]:
+            if has_poles:
+                _require_integrable_poles(tied, prior, value)
+            for local in _prior_beside(prior, value) if value in special else [None]:
+                distinct.setdefault((sum(source.size for source in tied), tuple(others), local), value)
+        for errors, size, _ in tied:
+            others[slots[errors][0]] += size
+    if not distinct:
+        apart = [(tails[one.errors][one.value > ends[1]], one.size) for one in observed]
+        if not converges(spike(sources, 0, apart, None)):
+            return observed[0].value
+    for (count, sizes, local), value in sorted(distinct.items(), key=lambda item: -item[0][0]):
+        if not converges(spike(sources, count, zip(decays, sizes, strict=True), local)):
+            return value
+    return None
+
+
+def _shifted(prior: Density, value: Exact) -> Density:
+    return prior.affine(-symbolic(value), sp.S.One)
+
+
+def _prior_beside(prior: Density, value: Exact) -> list[Decay]:
+    return [decay for side in (-1, 1) if (decay := near(_shifted(prior, value), side)) != WALL]
+
+
+def _require_integrable_poles(tied: list[Source], prior: Density, value: Exact) -> None:
+    on_pole = value in map(rational, prior.poles)
+    if (on_pole or sum(source.size for source in tied) > 1) and not poles_integrable(tied, _shifted(prior, value)):
+        raise ImproperPosterior(
+            f"the posterior is improper: the poles of the errors coincide at the tied value {number_text(value)}; "
+            "use errors with a bounded density"
+        )
