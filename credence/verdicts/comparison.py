@@ -7,7 +7,7 @@ import sympy as sp
 from credence.asymptotics import bounded, integrable, limit
 from credence.errors import ImproperPosterior, Undecided
 from credence.verdicts.contest import Contest, Winner, contest, weigh
-from credence.verdicts.costs import LEFT, RIGHT, SIDES, WALL, Forces, Side, Sided, add, is_steady, order_of, slope
+from credence.verdicts.costs import LEFT, RIGHT, SIDES, WALL, Forces, Side, Sided, is_steady, order_of, slope
 from credence.verdicts.orders import X
 from credence.verdicts.outcome import Outcome
 
@@ -98,7 +98,7 @@ def _evenly_matched(forces: Forces) -> bool:
 def _outweighs_the_other_side(forces: Forces, won: Contest) -> bool:
     """Whether `won` still wins if the other side's outliers count as ordinary, and beats the mass behind them."""
     side = won.side
-    merged = weigh(side, add([forces.bulk[side], forces.pull(-side)]), won.pull, forces.outliers[side][side])
+    merged = weigh(forces, side, forces.pull(-side))
     if merged.winner != Winner.OUTLIERS:
         return False
     behind = forces.total(-side)

@@ -30,13 +30,15 @@ class Winner(StrEnum):
 class Contest:
     """The comparison on one side, at the speed of the other side's outliers that weakens the resistance most.
 
-    `full_help` says that they then move slowly and act like ordinary observations; otherwise they are much farther
-    out, and only their slope is felt. The last three fields are None when the slopes decide.
+    `aid` is their part of the resistance. With `full_help` they move slowly and act like ordinary observations;
+    otherwise they are much farther out, and only their slope is felt.
+    The last three fields are None when the slopes decide.
     """
 
     side: Side
     resistance: sp.Expr
     pull: sp.Expr
+    aid: sp.Expr
     full_help: bool
     resistance_slope: sp.Expr
     pull_slope: sp.Expr
@@ -55,12 +57,13 @@ def contest(forces: Forces, side: Side) -> Contest:
     """Compare the bulk with the outliers on `side`; without any, the pull is 0."""
     opposed = forces.pull(-side)
     full_help = slope(opposed) == sp.oo or limit(unbounded_part(remainder(opposed)), X) == -sp.oo
-    resistance = add([forces.bulk[side], opposed if full_help else slope(opposed) * X])
-    return weigh(side, resistance, forces.pull(side), forces.outliers[side][side], full_help)
+    aid = opposed if full_help else slope(opposed) * X
+    return weigh(forces, side, aid, full_help)
 
 
-def weigh(side: Side, resistance: sp.Expr, pull: sp.Expr, beyond: sp.Expr, full_help: bool = False) -> Contest:
-    """Compare a resistance with a pull. `beyond` is the outliers' cost for passing them."""
+def weigh(forces: Forces, side: Side, aid: sp.Expr, full_help: bool = False) -> Contest:
+    """Compare the pull of one side with the bulk's resistance, to which the other side adds `aid`."""
+    resistance, pull = add([forces.bulk[side], aid]), forces.pull(side)
     if resistance == WALL and pull == WALL:
         raise CredenceError(
             "far outliers are impossible under this model, because bounded supports keep the parameter close to "
@@ -76,9 +79,9 @@ def weigh(side: Side, resistance: sp.Expr, pull: sp.Expr, beyond: sp.Expr, full_
         winner = Winner.BETWEEN
     else:
         winner, details = _weigh_remainders(remainder(resistance), remainder(pull), full_help)
-    if winner == Winner.OUTLIERS and _overshoots(holding, beyond):
+    if winner == Winner.OUTLIERS and _overshoots(holding, forces.outliers[side][side]):
         winner = Winner.BETWEEN
-    return Contest(side, resistance, pull, full_help, holding, pulling, winner, *details)
+    return Contest(side, resistance, pull, aid, full_help, holding, pulling, winner, *details)
 
 
 def _weigh_remainders(
@@ -105,7 +108,7 @@ def _gap(resistance: sp.Expr, pull: sp.Expr) -> sp.Expr:
 
 
 def _overshoots(holding: sp.Expr, beyond: sp.Expr) -> bool:
-    """Whether a growing improper prior pushes the mass past the outliers."""
+    """Whether a growing improper prior pushes the mass past the outliers, whose cost for that is `beyond`."""
     if beyond == WALL or order_of(holding, sp.S.Zero) >= 0:
         return False
     return bool(holding == -sp.oo) or not integrable(-beyond - holding * X, X)

@@ -1,5 +1,7 @@
 """Why an outcome holds, in a statistician's words."""
 
+import re
+
 import sympy as sp
 
 from credence.asymptotics import leading
@@ -27,9 +29,9 @@ def reason(spec: Specification, groups: Groups, comparison: Comparison) -> str:
     forces, name = comparison.forces, parameter_name(spec)
     present = [comparison.contests[side] for side in (RIGHT, LEFT) if forces.has_outliers(side)]
     if comparison.outcome in (Outcome.REJECTED, Outcome.BOUNDED):
-        held = dict.fromkeys(_contest(one, _rest(spec, groups), name, "the outliers") for one in present)
-        if len(held) > 1:
-            held = dict.fromkeys(_contest(one, _rest(spec, groups), name, _those(one, True)) for one in present)
+        held = [_contest(one, _rest(spec, groups, one), name, _those(one, len(present) > 1)) for one in present]
+        if len(held) > 1 and _mirrored(held[0]) == held[1]:
+            held[1] = "The same holds on the left."
         return " ".join([_pull(spec, comparison, present), *held])
     if comparison.outcome == Outcome.SPLIT and comparison.won_by(Winner.OUTLIERS):
         return (
@@ -43,7 +45,7 @@ def reason(spec: Specification, groups: Groups, comparison: Comparison) -> str:
             f"Without the outliers the posterior is improper to the {deciding.side.word}, so as they leave, "
             f"{name} drifts off that way."
         )
-    sentence = _contest(deciding, _rest(spec, groups), name, _those(deciding, len(present) > 1))
+    sentence = _contest(deciding, _rest(spec, groups, deciding), name, _those(deciding, len(present) > 1))
     if len(present) > 1:
         sentence += f" The {(-deciding.side).word} outliers cannot prevent this at every speed."
     return sentence
@@ -53,12 +55,19 @@ def _those(contest: Contest, both_sides: bool) -> str:
     return f"the {contest.side.word} outliers" if both_sides else "the outliers"
 
 
-def _rest(spec: Specification, groups: Groups) -> str:
-    others = total(groups, "bulk")
-    observations = f"the {others:,} other observations" if others > 1 else "the other observation"
-    if not others:
-        return "the prior"
-    return f"the prior and {observations}" if spec.on_line(spec.prior).log_kernel.free_symbols else observations
+def _mirrored(sentence: str) -> str:
+    return re.sub("left|right", lambda word: "right" if word[0] == "left" else "left", sentence)
+
+
+def _rest(spec: Specification, groups: Groups, contest: Contest) -> str:
+    """What resists the outliers of one side."""
+    others, opposite = total(groups, "bulk"), (-contest.side).word
+    parts = ["the prior"] if spec.on_line(spec.prior).log_kernel.free_symbols or not others else []
+    if others:
+        parts.append(f"the {others:,} ordinary observations" if others > 1 else "the ordinary observation")
+    if contest.aid != 0:
+        parts.append(f"the {opposite} outliers")
+    return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else parts[0]
 
 
 def _pull(spec: Specification, comparison: Comparison, present: list[Contest]) -> str:
@@ -102,7 +111,8 @@ def _by_slopes(contest: Contest, rest: str, name: str, outliers: str) -> str:
     holding, pulling = _strength(contest.resistance_slope), _strength(contest.pull_slope)
     pulls = f"the pull of {rest} {holding}, while that of {outliers} {pulling}"
     if contest.winner == Winner.BULK:
-        return f"If {name} moves off, {pulls}, so it stays."
+        against = "" if contest.pull_slope == 0 else f", against their {in_words(contest.pull_slope)}"
+        return f"{outliers.capitalize()} cannot carry {name} off: far out, the pull of {rest} {holding}{against}."
     if contest.winner == Winner.OUTLIERS:
         return f"With distance, {pulls}, so {name} goes with the outliers."
     if contest.resistance_slope == sp.oo:
