@@ -14,12 +14,14 @@ from credence.asymptotics.doubts import Unsettled
 from credence.asymptotics.numbers import evident_sign, value_or_zero
 from credence.asymptotics.parameters import assumed_zero, identically_zero, parameter_sign
 from credence.asymptotics.waves import Phase, Unknown, wave_sign, without_idle_phases
+from credence.formulas import build
 
 Constant = Any
 """An `mpq` or a `Symbolic`."""
 
 ZERO, ONE = mpq(0), mpq(1)
 _MOST_BITS = 500_000
+_LARGEST_TO_FACTOR = 10**12
 
 
 class Symbolic:
@@ -177,15 +179,24 @@ def exponential(c: Constant) -> Constant:
     return result
 
 
+@lru_cache(maxsize=4096)
 def logarithm(c: Constant) -> Constant:
-    """The principal logarithm, opened over the factors that are evidently positive."""
-    if c == 1:
-        return ZERO
+    """The principal logarithm, opened over positive factors and small primes, so that equal ones mostly look alike."""
     opened, rest = [], []
     for factor in sp.Mul.make_args(as_sympy(c)):
+        if factor.is_Rational and factor.p < 0:
+            factor, rest = -factor, [sp.S.NegativeOne]
         base, exponent = factor.args if isinstance(factor, HugePower) else factor.as_base_exp()
-        if evident_sign(base) == 1 and not exponent.has(sp.I):
-            opened.append(exponent * sp.log(base))
-        else:
+        if evident_sign(base) != 1 or exponent.has(sp.I):
             rest.append(factor)
-    return constant(sp.Add(*opened, sp.log(sp.Mul(*rest))))
+        elif base.is_Rational and max(base.p, base.q) < _LARGEST_TO_FACTOR:
+            opened += [count * exponent * sp.log(prime) for prime, count in sp.factorrat(base).items()]
+        else:
+            opened.append(exponent * build.logarithm(base))
+    others = sp.Mul(*rest)
+    if others.has(sp.I) and others.is_number:
+        real, imaginary = others.as_real_imag()
+        return logarithm(constant(real**2 + imaginary**2)) / 2 + constant(
+            sp.Add(*opened, sp.I * sp.atan2(imaginary, real))
+        )
+    return constant(sp.Add(*opened, sp.log(others)))

@@ -49,5 +49,6 @@ def relation(quantity: sp.Expr, sign: int) -> sp.Basic:
     factor, rest = rest.as_content_primitive()
     if rest.could_extract_minus_sign():
         factor, rest = -factor, -rest
+    moved = sp.Add(*(term for term in sp.Add.make_args(rest) if term.could_extract_minus_sign()))
     kind = {1: sp.Gt, 0: sp.Eq, -1: sp.Lt}[sign if factor > 0 else -sign]
-    return kind(rest, -constant / factor, evaluate=False)
+    return kind(rest - moved, -moved - constant / factor, evaluate=False)

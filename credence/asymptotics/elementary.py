@@ -48,6 +48,22 @@ def sign(form: Form) -> int:
     return sign_of(found.coefficient)
 
 
+def signum(form: Form) -> Form:
+    """The sign as a form. For a pure wave it is a square wave, if the points where it switches are disregarded."""
+    try:
+        return form.field.term(sign(form))
+    except Wavers as doubt:
+        ((monomial, c), *others) = form.terms.items()
+        if (
+            others
+            or not doubt.crosses
+            or c.expr.has(sp.Abs, sp.frac, sp.sign)
+            or any(atom.small for atom, _ in monomial)
+        ):
+            raise
+        return form.field.term(constant(sp.sign(c.expr)))
+
+
 def _factored(form: Form, found: Lead) -> tuple[Monomial, Form]:
     """m and ε such that the form is c·m·(1 + ε). Taking the whole largest term for m keeps ε free of cancellation."""
     monomial = next(

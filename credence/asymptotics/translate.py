@@ -2,23 +2,37 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
 import sympy as sp
 
 from credence.asymptotics import elementary
-from credence.asymptotics.constants import ONE, ZERO, Constant, as_sympy, constant, require_nonzero, sign_of, varies
+from credence.asymptotics.constants import (
+    ONE,
+    ZERO,
+    Constant,
+    as_sympy,
+    constant,
+    logarithm,
+    require_nonzero,
+    sign_of,
+    varies,
+)
 from credence.asymptotics.dominance import visible_lead
 from credence.asymptotics.doubts import NotFinite, Unsettled, Wavers
 from credence.asymptotics.elementary import HALF, IMAGINARY, big_o, cos_and_sin, exp, log, power, sign
 from credence.asymptotics.forms import Field, Form, compare
 from credence.asymptotics.hypergeometric import PI
+from credence.asymptotics.numbers import evident_sign
 from credence.asymptotics.parameters import SIGNS_THAT_SATISFY, specialised
 from credence.asymptotics.special import RULES, expand_function
 from credence.formulas import build
 from credence.formulas.functions import Stated
 from credence.formulas.symbols import Z
+
+_NO_PIECE = "no piece of a Piecewise applies far out"
 
 
 def _over(numerator: Form, denominator: Form) -> Form:
@@ -100,7 +114,7 @@ class Translator:
         if expr.is_Mul:
             return reduce(Form.__mul__, map(self, expr.args))
         if isinstance(expr, sp.Piecewise):
-            return self(self.branch(expr))
+            return self._pieces(expr, self)
         if isinstance(expr, sp.Max | sp.Min):
             return reduce(lambda a, b: self._extreme(a, b, 1 if expr.func is sp.Max else -1), map(self, expr.args))
         if isinstance(expr, sp.Abs | sp.sign | sp.Heaviside | sp.re | sp.im | sp.conjugate):
@@ -122,6 +136,8 @@ class Translator:
         expr = specialised(expr)
         if expr.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
             raise NotFinite(f"the formula holds {expr}, which is not a finite number")
+        if isinstance(expr, sp.log) and evident_sign(expr.args[0]) == 1:
+            return self.field.term(logarithm(constant(expr.args[0])))
         return self.field.term(constant(sp.Rational(expr) if expr.is_Float else expr))
 
     def _fixed(self, expr: sp.Basic, of: sp.Expr) -> Any:
@@ -178,11 +194,9 @@ class Translator:
 
     def _part(self, expr: sp.Expr) -> Form:
         argument = expr.args[0]
-        if isinstance(expr, sp.sign):
-            return self.field.term(sign(self(argument)))
-        if isinstance(expr, sp.Heaviside):
-            side = sign(self(argument))
-            return self.field.term(int(side > 0)) if side else self(expr.args[1])
+        if isinstance(expr, sp.sign | sp.Heaviside):
+            side = elementary.signum(self(argument))
+            return side if isinstance(expr, sp.sign) else (side + ONE) * HALF if side.terms else self(expr.args[1])
         if isinstance(expr, sp.Abs) and not argument.has(sp.I):
             return elementary.absolute(self(argument))
         # Every function here is real on the real axis, so the reflection principle gives the conjugate.
@@ -212,7 +226,8 @@ class Translator:
         if isinstance(expr, sp.Abs):
             return 1, self._signed_log(expr.args[0])[1]
         if isinstance(expr, sp.Piecewise):
-            return self._signed_log(self.branch(expr))
+            with suppress(Wavers):
+                return self._signed_log(self.branch(expr))
         if expr.is_Mul:
             sides, forms = zip(*map(self._signed_log, expr.args), strict=True)
             return math.prod(sides), reduce(Form.__add__, forms)
@@ -228,7 +243,7 @@ class Translator:
     def exp(self, expr: sp.Expr) -> Form:
         """The exponential. A term c·log(y) becomes the power y^c, which unlike the logarithm allows zeros in y."""
         if isinstance(expr, sp.Piecewise):
-            return self.exp(self.branch(expr))
+            return self._pieces(expr, self.exp)
         if expr is sp.S.NegativeInfinity:
             return self.field.term(ZERO)
         product, exponent = self.field.term(ONE), self.field.term(ZERO)
@@ -250,12 +265,25 @@ class Translator:
             return power(inner, fixed * sign_of(fixed))
         return exp(self(term))
 
+    def _pieces(self, expr: sp.Piecewise, form_of: Callable[[sp.Expr], Form]) -> Form:
+        for position, (value, condition) in enumerate(expr.args):
+            try:
+                applies = self.holds(condition)
+            except Wavers:
+                if condition is expr.args[-1].cond or not isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le):
+                    raise
+                share = (elementary.signum(self(condition.gts) - self(condition.lts)) + ONE) * HALF
+                return form_of(value) * share + form_of(build.piecewise(expr.args[position + 1 :])) * (-share + ONE)
+            if applies:
+                return form_of(value)
+        raise Unsettled(_NO_PIECE)
+
     def branch(self, expr: sp.Piecewise) -> sp.Expr:
         """The piece that applies far out."""
         for value, condition in expr.args:
             if self.holds(condition):
                 return value
-        raise Unsettled("no piece of a Piecewise applies far out")
+        raise Unsettled(_NO_PIECE)
 
     def holds(self, condition: sp.Basic) -> bool:
         """Whether the condition is true far out."""
@@ -294,4 +322,6 @@ class Translator:
             return reduce(lambda a, b: a if sign(self(a) - self(b)) == side else b, expr.args)
         if isinstance(expr, sp.Abs) and not expr.has(sp.I):
             return sign(self(expr.args[0])) * expr.args[0]
-        return as_sympy(self(expr).as_constant()) if isinstance(expr, sp.sign | sp.Heaviside) else None
+        if isinstance(expr, sp.sign | sp.Heaviside):
+            return expr.func(sign(self(expr.args[0])), *expr.args[1:])
+        return None

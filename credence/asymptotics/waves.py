@@ -36,6 +36,7 @@ def phases_of(expr: sp.Expr) -> list[Phase]:
 
 def depends_on(expr: sp.Expr, phase: Phase) -> bool:
     """Whether the coefficient provably changes with this phase."""
+    expr = _core(expr, phase)
     for draw in range(0, 6, 2):
         point, moved = sample_values(phases_of(expr), draw), sample_values([phase], draw + 1)
         change = expr.xreplace(point) - expr.xreplace(point | moved)
@@ -44,6 +45,17 @@ def depends_on(expr: sp.Expr, phase: Phase) -> bool:
         if parameter_sign(change) if change.free_symbols else nonzero_value(change) is not None:
             return True
     return False
+
+
+def _core(expr: sp.Expr, phase: Phase) -> sp.Expr:
+    """The coefficient without the one-to-one operations that come last, which may bring in parameters."""
+    if isinstance(expr, sp.log):
+        return _core(expr.args[0], phase)
+    if expr.is_Add or expr.is_Mul:
+        outer, inner = expr.as_independent(phase, as_Add=expr.is_Add)
+        if inner != expr and (expr.is_Add or evident_sign(outer)):
+            return _core(inner, phase)
+    return expr
 
 
 @lru_cache(maxsize=1024)
@@ -154,7 +166,7 @@ def touches_zero(expr: sp.Expr) -> bool:
     if not phases or expr.has(Unknown) or expr.free_symbols - set(phases):
         return False
     values = list(_samples(expr))
-    if values and min(values) < 0 < max(values) and not expr.has(sp.frac):
+    if values and min(values) < 0 < max(values) and not expr.has(sp.frac, sp.sign):
         return True
     if (factored := guarded(sp.factor, expr)) != expr and not factored.is_Add and touches_zero(factored):
         return True

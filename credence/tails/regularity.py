@@ -147,6 +147,6 @@ def conditions(f: Any, side: str = "right", log: bool = False, *, budget: float 
       C1  holds  log f(z + θ) - log f(z) tends to 0
       C2  holds  f(z/2)²/(f(z)·g(z/2)) is bounded, with g = f*
       C3  holds  log f* is convex, where f* is f
-    A2 = 2 and M2 = 32 (proved)
+    A2 = 4 and M2 = 32 (proved)
     """
     return Conditions(tail(f, side, log, budget=budget))

@@ -75,9 +75,11 @@ def _failure_of_wave(field: Field, found: Lead) -> tuple[bool, str] | None:
     wave = found.coefficient.expr
     if any(_is_fast(field, found, phase) for phase in phases_of(wave)):
         return _TOO_FAST
-    if teeth := wave.atoms(sp.frac):
-        jump = wave.xreplace(dict.fromkeys(teeth, sp.S.One)) - wave.xreplace(dict.fromkeys(teeth, sp.S.Zero))
-        if len(teeth) > 1 or phases_of(jump):
+    if steps := wave.atoms(sp.frac, sp.sign):
+        # frac falls from 1 to 0, and sign passes between 1 and -1.
+        before, after = dict.fromkeys(steps, sp.S.One), {step: -sp.Integer(step.func is sp.sign) for step in steps}
+        jump = wave.xreplace(before) - wave.xreplace(after)
+        if len(steps) > 1 or phases_of(jump):
             raise Unsettled("cannot tell whether the jumps of f cancel")
         if (size := settled(constant(jump))) != 0:
             require_nonzero(size)

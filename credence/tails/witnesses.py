@@ -91,7 +91,7 @@ def _smooth_versions(h: sp.Expr) -> Iterator[sp.Expr]:
 
 
 def _is_convex(expr: sp.Expr) -> bool:
-    if expr.has(sp.frac, sp.floor, sp.ceiling, sp.Abs):
+    if expr.has(sp.frac, sp.floor, sp.ceiling, sp.Abs, sp.sign, sp.Heaviside, sp.Piecewise, sp.Max, sp.Min):
         return False
     try:
         return sign(curvature(expr), DISTANCE) >= 0
