@@ -89,8 +89,13 @@ def fraction_holding(mass: Array, wanted: Array) -> Array:
 
 
 def truncation_error(values: Array) -> Array:
-    """The size of the two highest Legendre coefficients of values at the rule's points, along the last axis."""
-    return np.asarray(np.abs(values @ rule(values.shape[-1]).to_legendre[:, -2:]).sum(axis=-1))
+    """The size of the first two Legendre coefficients that values at the rule's points, on the last axis, leave out.
+
+    It is that of the highest two, reduced by the slower of the two steps that led down to them.
+    """
+    sizes = np.abs(values @ rule(values.shape[-1]).to_legendre[:, -6:])
+    first, second, last = np.moveaxis(sizes[..., ::2] + sizes[..., 1::2] + np.finfo(float).tiny, -1, 0)
+    return np.asarray(last * np.minimum(np.maximum(last / second, second / first), 1))
 
 
 def _hidden_peak(logs: Array) -> Array:

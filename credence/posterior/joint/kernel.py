@@ -1,5 +1,6 @@
 """A log density in doubles, at arguments that a double may not be able to hold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from credence.asymptotics import sign_of_constant
 from credence.densities import Density
-from credence.formulas.arithmetic import Exact, rational
-from credence.formulas.compile import compile_expression
+from credence.formulas.arithmetic import DOUBLES, Exact, rational
+from credence.formulas.compile import compiled
+from credence.formulas.pieces import resolved
+from credence.formulas.running import run
 from credence.formulas.symbols import Z
 from credence.quadrature.batch_panels import Array
 
@@ -17,18 +21,61 @@ LOG_RANGE = 300.0
 """Numbers within e^±LOG_RANGE are used as they are, and others through their logs. Their squares are doubles too."""
 
 
+_PROBES = np.exp(np.concatenate([np.linspace(-40, 12, 400), np.linspace(13, LOG_RANGE + 1, 40)]))
+_ULPS = 512
+
+
+@lru_cache(maxsize=512)
+def _function(expression: sp.Expr, lower: float, upper: float) -> Callable[[Array], Array]:
+    """An expression on an interval. Tracking rounding errors triples the cost, so it is kept for those that need it."""
+    programs = compiled(expression, (Z,))
+    probes = np.concatenate([_PROBES, -_PROBES])
+    probes = probes[(probes > lower) & (probes < upper)]
+    if not len(probes) or any(root != 0 for _, root in programs.program.inputs):
+        return programs.doubles
+
+    def untracked(z: Array) -> Array:
+        return np.broadcast_to(run(programs.program, DOUBLES, [z])[0], z.shape)
+
+    with np.errstate(all="ignore"):
+        values, errors = programs.in_doubles(lambda program: [probes - float(root) for _, root in program.inputs])
+        close = (errors <= _ULPS * np.maximum(np.abs(values), 1)) & (untracked(probes) == values)
+        if not (close | (values == -np.inf)).all():
+            return programs.doubles
+
+    def checked(z: Array) -> Array:
+        values = untracked(z)
+        return values if np.isfinite(values.sum()) else programs.doubles(z)
+
+    return checked
+
+
 @dataclass(frozen=True)
 class Kernel:
-    """The log kernel of a density, −∞ outside its support."""
+    """The log kernel of a density, −∞ outside its support. Call it with floating-point warnings off.
+
+    `centre` is the piece of a kernel in pieces that holds around 0, between `centre_ends`.
+    """
 
     density: Density
     lower: float
     upper: float
+    centre: sp.Expr | None
+    centre_ends: tuple[float, float]
 
     def __call__(self, z: Array) -> Array:
-        function = compile_expression(self.density.log_kernel, (Z,))
+        if self.centre is None:
+            return self._whole(z)
+        # Most residuals lie in the central piece, and need not pay for the others.
+        outer = np.flatnonzero((z <= self.centre_ends[0]) | (z >= self.centre_ends[1]))
+        values = np.array(_function(self.centre, *self.centre_ends)(z.clip(*self.centre_ends)), order="C")
+        values.ravel()[outer] = self._whole(z.ravel()[outer])
+        return values
+
+    def _whole(self, z: Array) -> Array:
+        function = _function(self.density.log_kernel, self.lower, self.upper)
         if self.lower == -np.inf and self.upper == np.inf:
-            return np.broadcast_to(function(z), z.shape)
+            return function(z)
         values, inside = np.full(z.shape, -np.inf), (z >= self.lower) & (z <= self.upper)
         values[inside] = function(z[inside])
         return values
@@ -45,7 +92,13 @@ class Kernel:
 @lru_cache(maxsize=256)
 def kernel_of(density: Density) -> Kernel:
     """The kernel of a density."""
-    return Kernel(density, *map(float, density.support))
+    lower, upper = map(float, density.support)
+    cuts = density.breakpoints if density.log_kernel.has(sp.Piecewise) else ()
+    ends = [cut for cut in cuts if cut < 0][-1:] + [cut for cut in cuts if cut > 0][:1]
+    if len(ends) < 2 or 0 in cuts:
+        return Kernel(density, lower, upper, None, (lower, upper))
+    centre = resolved(density.log_kernel, lambda quantity: sign_of_constant(quantity.subs(Z, 0)) or None)
+    return Kernel(density, lower, upper, centre, (float(ends[0]), float(ends[1])))
 
 
 @lru_cache(maxsize=256)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,12 +20,12 @@ from credence.formulas.symbols import Z
 from credence.posterior.joint.modes import Mode, Survey
 from credence.posterior.joint.spike import advice, number_text
 from credence.posterior.joint.surface import Points, Surface
-from credence.posterior.joint.ties import divergent_value
+from credence.posterior.joint.ties import Tie, has_finite_spike, ties_of
 from credence.posterior.sample import read_numbers, read_scales
 from credence.quadrature.batch_panels import Array
 from credence.tails.joint.decay import far, near
 from credence.tails.joint.propriety import divergent, explain
-from credence.tails.joint.regimes import Source, Sources
+from credence.tails.joint.regimes import Regime, Source, Sources
 
 _BITS = 4096
 """Irrational data, such as sqrt(2), are rounded to this many bits."""
@@ -92,22 +92,27 @@ class JointProblem:
     @cached_property
     def _fault(self) -> str | None:
         with time_budget():
-            if regime := divergent(self.sources, spikes=False):
+            if regime := _divergent(self.sources):
                 return explain(regime, self.sources)
-            if (value := divergent_value(self.sources, self.observed)) is None:
-                return None
-        tied = sum(one.size for one in self.observed if one.value == value)
-        cause = f"the {tied} observations tied at {number_text(value)} give it" if tied > 1 else "it has"
+            tie = next((tie for tie in self._ties if not has_finite_spike(self.sources, tie)), None)
+        if tie is None:
+            return None
+        value = number_text(self._ties[tie])
+        cause = f"the {tie.size} observations tied at {value} give it" if tie.size > 1 else "it has"
         return f"{cause} infinite mass as σ → 0; {advice(self)}"
+
+    @cached_property
+    def _ties(self) -> dict[Tie, Exact]:
+        return ties_of(self.sources, self.observed)
 
     def integrable(self, parameter: Parameter, log_weight: sp.Expr) -> bool:
         """Whether the posterior times a positive weight on μ or on σ, given by its log in Z, has a finite integral."""
         name = f"{parameter}_weight"
         weighted = replace(self.sources, **{name: getattr(self.sources, name) + log_weight})
         with time_budget():
-            if divergent(weighted, spikes=False):
+            if _divergent(weighted):
                 return False
-            return parameter == "location" or divergent_value(weighted, self.observed) is None
+            return parameter == "location" or all(has_finite_spike(weighted, tie) for tie in self._ties)
 
     def has_moment(self, parameter: Parameter, p: object) -> bool:
         """Whether E |μ|^p (for p > 0) or E σ^p is finite."""
@@ -162,3 +167,8 @@ class JointProblem:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+
+@lru_cache(maxsize=1024)
+def _divergent(sources: Sources) -> Regime | None:
+    return divergent(sources, spikes=False)

@@ -24,7 +24,7 @@ from credence.quadrature.batch_panels import Array
 if TYPE_CHECKING:
     from credence.posterior.joint.problem import JointProblem
 
-_CHUNK = 1 << 15
+_CHUNK = 1 << 16
 Range = tuple[Exact | None, Exact | None]
 
 
@@ -89,11 +89,7 @@ class Columns(NamedTuple):
     centre: Array
     size: Array
     scale: Array
-
-    @property
-    def shape(self) -> Shape:
-        """The modes and kinks of the error density."""
-        return shape_of(self.kernel.density)
+    shape: Shape
 
 
 class Surface:
@@ -148,7 +144,7 @@ class Surface:
                 position += 1
             members.setdefault(errors, []).append((position, size, float(scale)))
         return [
-            Columns(kernel_of(errors), *(np.array(field) for field in zip(*rows, strict=True)))
+            Columns(kernel_of(errors), *(np.array(field) for field in zip(*rows, strict=True)), shape_of(errors))
             for errors, rows in members.items()
         ]
 
@@ -199,7 +195,7 @@ class Surface:
         distances = self._outward(points.centre[:, 0], self.gaps, np.add, 0.0)
         apart = np.copysign(distances, np.arange(len(self.centres)) - points.centre) * np.exp(-points.log_scale)
         total = log_step + (1 - self.size) * points.log_scale
-        for kernel, centre, size, scale in self.columns:
+        for kernel, centre, size, scale, _ in self.columns:
             z = apart[:, None, centre] - points.y[:, :, None]
             if (scale != 1).any():
                 z /= scale
@@ -214,7 +210,7 @@ class Surface:
         total = np.zeros(log_step.shape)
         step = points.log_scale + log_step
         unpaired = np.ones(len(total), bool)
-        for kernel, centre, size, scale in self.columns:
+        for kernel, centre, size, scale, _ in self.columns:
             side, log_gap = np.sign(centre - points.centre)[:, None], log_distances[:, None, centre]
             sign, log_distance = signed_sum(side, log_gap, -sign_y, log_y + u)
             log_z = np.where(side == 0, log_y, log_distance - u) - np.log(scale)

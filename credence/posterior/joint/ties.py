@@ -1,8 +1,9 @@
 """Whether the mass is finite as σ tends to 0 with μ on one of the observed values."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import sympy as sp
 
@@ -19,8 +20,22 @@ if TYPE_CHECKING:
     from credence.posterior.joint.problem import Observed
 
 
-def divergent_value(sources: Sources, observed: Sequence["Observed"]) -> Exact | None:
-    """The value, the most often repeated if there are several, on which σ → 0 has infinite mass; or None."""
+class Tie(NamedTuple):
+    """What the tails see of a value: its multiplicity, the tails in which the others lie, and the prior beside it."""
+
+    size: int
+    others: tuple[tuple[Decay, int], ...]
+    prior: Decay | None
+
+
+@lru_cache(maxsize=1024)
+def has_finite_spike(sources: Sources, tie: Tie) -> bool:
+    """Whether σ → 0 with μ on a value holds finite mass."""
+    return converges(spike(sources, *tie))
+
+
+def ties_of(sources: Sources, observed: Sequence["Observed"]) -> dict[Tie, Exact]:
+    """One value of each kind, the most often repeated first."""
     prior = sources.location_prior
     ends = [rational(end) if end.is_finite else float(end) for end in prior.support]
     special = {*map(rational, prior.breakpoints), *ends}
@@ -45,13 +60,10 @@ def divergent_value(sources: Sources, observed: Sequence["Observed"]) -> Exact |
         for errors, size, _ in tied:
             others[slots[errors][0]] += size
     if not distinct:
-        apart = [(tails[one.errors][one.value > ends[1]], one.size) for one in observed]
-        if not converges(spike(sources, 0, apart, None)):
-            return observed[0].value
-    for (count, sizes, local), value in sorted(distinct.items(), key=lambda item: -item[0][0]):
-        if not converges(spike(sources, count, zip(decays, sizes, strict=True), local)):
-            return value
-    return None
+        apart = tuple((tails[one.errors][one.value > ends[1]], one.size) for one in observed)
+        return {Tie(0, apart, None): observed[0].value}
+    ordered = sorted(distinct.items(), key=lambda item: -item[0][0])
+    return {Tie(size, tuple(zip(decays, sizes, strict=True)), local): value for (size, sizes, local), value in ordered}
 
 
 def _shifted(prior: Density, value: Exact) -> Density:

@@ -18,7 +18,7 @@ from credence.tails.joint.regimes import STEP, Source, Sources
 from credence.verdicts.argument import MassArgument
 from credence.verdicts.groups import Groups, total
 from credence.verdicts.joint import certificate, reasons
-from credence.verdicts.joint.contest import Contest
+from credence.verdicts.joint.contest import Contest, settles
 from credence.verdicts.joint.rate import rate
 from credence.verdicts.joint.speeds import worst_contest
 from credence.verdicts.outcome import Outcome
@@ -36,6 +36,11 @@ def decide_joint(spec: Specification, groups: Groups) -> Verdict:
     outcome = everywhere(spec, argument.outcome)
     counts = total(groups), total(groups, "left"), total(groups, "right")
     return Verdict(outcome, argument.reason(), THEOREM, spec, *counts, argument)
+
+
+def joint_outcome(spec: Specification, groups: Groups) -> Outcome:
+    """The outcome under the assumptions in force."""
+    return JointArgument(spec, groups).outcome()
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,6 @@ class JointArgument:
         """The outcome under the assumptions in force."""
         contest = self.contest()
         if contest.corners:
-            for winner in contest.winners:
-                for factor in winner.factors if winner.tight else ():
-                    _require_steady(factor.decay.slow_part, factor.decay.log_power)
             return contest.outcome
         self._require_pressure()
         if location := self.at_largest_scale():
@@ -116,7 +118,8 @@ class JointArgument:
     def rate(self) -> sp.Expr | None:
         def order() -> sp.Expr | None:
             contest = self.contest()
-            return None if contest.outcome == Outcome.COMPROMISE else rate(self.sources, contest)
+            has_limit = contest.outcome != Outcome.COMPROMISE and all(map(settles, contest.winners))
+            return rate(self.sources, contest) if has_limit else None
 
         return everywhere(self.spec, order)
 
@@ -128,7 +131,7 @@ class JointArgument:
         """Whether one parameter's moment converges: it does if the bulk keeps the mass under the weight |μ|^p or σ^p."""
 
         def keeps_the_mass() -> bool:
-            if self.outcome() not in _AT_THE_BULK:
+            if self.outcome() not in _AT_THE_BULK or not all(map(settles, self.contest().winners)):
                 return False
             if location := self.at_largest_scale():
                 return parameter == "scale" or location.moment_converges(p)
@@ -163,11 +166,3 @@ def _contest(sources: Sources) -> Contest:
                 f"unlike {errors.name}; shift the errors"
             )
     return worst_contest(sources)
-
-
-def _require_steady(slow_part: sp.Expr, log_power: sp.Expr | None) -> None:
-    """A tail that oscillates about its power leaves no limit."""
-    if log_power is None and any(
-        limit(slow_part.subs(X, moved) - slow_part, X) != 0 for moved in (X + 1, 2 * X, 3 * X)
-    ):
-        raise Undecided("a tail does not settle to a power of its argument, so the posterior has no limit")

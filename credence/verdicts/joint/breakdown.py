@@ -9,7 +9,7 @@ from credence.asymptotics import limit
 from credence.densities.specification import Specification
 from credence.tails.joint.decay import X, far
 from credence.verdicts.groups import Group, Groups, Role, total
-from credence.verdicts.joint.argument import JointArgument
+from credence.verdicts.joint.argument import joint_outcome
 from credence.verdicts.outcome import Outcome
 from credence.verdicts.parameters import everywhere
 
@@ -52,4 +52,4 @@ def _rejected(spec: Specification, order: list[Group], left: int, right: int) ->
             if taken := min(count, remaining):
                 groups.append(group._replace(role=role, count=taken))
                 wanted[role], remaining = count - taken, remaining - taken
-    return JointArgument(spec, tuple(groups)).outcome() == Outcome.REJECTED
+    return joint_outcome(spec, tuple(groups)) == Outcome.REJECTED

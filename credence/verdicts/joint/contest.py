@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from credence.asymptotics import limit, sign_of_constant
+from credence.asymptotics import Oscillates, limit, sign_of_constant
 from credence.errors import Undecided
 from credence.tails.joint.decay import X
 from credence.tails.joint.propriety import logs_converge
@@ -101,7 +101,8 @@ class Contest:
             return Outcome.SPLIT
         if clusters != {0}:
             return Outcome.FOLLOWED
-        return Outcome.BOUNDED if sign_of_constant(scale_power(self.winners[0])) else Outcome.REJECTED
+        trace = sign_of_constant(scale_power(self.winners[0])) or not settles(self.winners[0])
+        return Outcome.BOUNDED if trace else Outcome.REJECTED
 
 
 def is_level(regime: Regime) -> bool:
@@ -112,6 +113,15 @@ def is_level(regime: Regime) -> bool:
 def scale_power(corner: Regime) -> sp.Expr:
     """The power of σ that the far observations leave at a tight corner."""
     return sp.Add(*(factor.size * factor.decay.power for factor in corner.factors if not factor.of_prior))
+
+
+def settles(corner: Regime) -> bool:
+    """Whether the far factors at a tight corner tend to powers of σ, which they do unless they oscillate."""
+    irregular = [factor.decay.slow_part for factor in corner.factors if factor.decay.log_power is None]
+    try:
+        return all(limit(slow.subs(X, moved) - slow, X) == 0 for slow in irregular for moved in (X + 1, 2 * X, 3 * X))
+    except Oscillates:
+        return False
 
 
 def _fades(regime: Regime) -> bool:

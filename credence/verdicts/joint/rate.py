@@ -16,6 +16,9 @@ from credence.tails.joint.decay import X
 from credence.tails.joint.regimes import Regime, Sources
 from credence.verdicts.joint.contest import Contest, is_level
 
+_ROUGH = sp.Dummy("rough", positive=True)
+"""Marks a share for which only an upper bound is known."""
+
 
 def rate(sources: Sources, contest: Contest) -> sp.Expr:
     """The rate for a contest whose winners are tight."""
@@ -28,6 +31,8 @@ def rate(sources: Sources, contest: Contest) -> sp.Expr:
     for winner in contest.winners:
         orders.update(_local_errors(sources, contest, winner))
     largest = leading(sp.Add(*orders), OMEGA)
+    if largest and largest.coefficient.has(_ROUGH):
+        raise Undecided("the rate depends on a part of the tails that is not a power of a logarithm")
     return largest.monomial if largest else sp.S.Zero
 
 
@@ -40,7 +45,7 @@ def _shares(contest: Contest, regimes: list[Regime], unweighted: Contest, home: 
         elif not regime.free:
             yield power * sp.exp(_slow_parts(contest, regime) - _slow_parts(contest, home))
         elif not regime.spike:
-            raise Undecided("the rate depends on a part of the tails that is not a power of a logarithm")
+            yield _ROUGH * power * OMEGA ** sp.Rational(1, 1000)
 
 
 def _slow_parts(contest: Contest, corner: Regime) -> sp.Expr:
@@ -63,7 +68,8 @@ def _local_errors(sources: Sources, contest: Contest, winner: Regime) -> Iterato
             if term := leading(change, X):
                 order = term.monomial.subs(X, OMEGA**length)
                 yield order
-                if (power := -limit(sp.log(term.monomial) / sp.log(X), X)) != 0 and winner.cluster == 0:
+                power = -limit(sp.log(term.monomial) / sp.log(X), X)
+                if power not in (0, sp.oo) and winner.cluster == 0:
                     weighted = Contest.of(replace(sources, **{weight: power * sp.log(abs(Z))}), contest.speeds)
                     within = [r for r in weighted.regimes if r.cluster == 0 and max(r.location, r.scale) < rank]
                     yield from (order * share for share in _shares(weighted, within, contest, winner))

@@ -7,7 +7,7 @@ from credence.display import Summary
 from credence.formulas.symbols import OMEGA
 from credence.tails.joint.decay import far, near
 from credence.tails.joint.regimes import STEP, Regime, Sources
-from credence.verdicts.joint.contest import Contest, by_value, scale_power
+from credence.verdicts.joint.contest import Contest, by_value, scale_power, settles
 from credence.verdicts.outcome import Outcome
 
 _CLUSTERS = {-1: "the left outliers", 0: "the bulk", 1: "the right outliers"}
@@ -75,9 +75,11 @@ def reason(contest: Contest) -> str:
         )
     rival = f"{_order(contest, others[0])} for {_where(contest, others[0])}" if others else "less than every power of ω"
     text = (
-        f"The mass {'stays' if winner.cluster == 0 else 'goes'} with {_where(contest, winner)}: it is of order "
+        f"The mass {'stays with' if winner.cluster == 0 else 'goes to'} {_where(contest, winner)}: it is of order "
         f"{_order(contest, winner)} there, against {rival}."
     )
+    if contest.outcome == Outcome.BOUNDED and not settles(winner):
+        return f"{text} But the errors' tails oscillate, so the outliers' effect never fades."
     if contest.outcome == Outcome.BOUNDED:
         return f"{text} But the outliers leave a factor {_power('σ', scale_power(winner))}, however far out they go."
     return f"{text} Tails as heavy as 1/|z| leave no factor in σ." if contest.outcome == Outcome.REJECTED else text

@@ -5,6 +5,7 @@ of those lines bends, so it is read there, between there, and at the two ends.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import sympy as sp
 
@@ -26,7 +27,7 @@ def worst_contest(sources: Sources) -> Contest:
     for side in (-1, 1):
         unequal = Contest.of(sources, _speeds(side, sp.S.Half))
         bends = _bends(unequal.corners)
-        ambiguous |= any(_wins_in_a_window(unequal.corners, ratio) for ratio in bends)
+        ambiguous |= any(_wins_in_a_window(unequal.corners, side, ratio) for ratio in bends)
         for contest in _along(sources, unequal, side, bends):
             if worst.outcome == Outcome.FOLLOWED:
                 return worst
@@ -41,7 +42,7 @@ def _speeds(slow_side: int, ratio: sp.Expr) -> Speeds:
 
 
 def _along(sources: Sources, unequal: Contest, side: int, bends: list[sp.Expr]) -> Iterator[Contest]:
-    middles = [(below + above) / 2 for below, above in zip(bends, bends[1:], strict=False)]
+    middles = [(below + above) / 2 for below, above in pairwise(bends)]
     for ratio in (*middles, *bends[1:-1]):
         yield Contest(_speeds(side, ratio), unequal.regimes, {STEP: ratio, 2 * STEP: sp.S.One})
     # If the mass leaves while one side stands still, it also does when that side leaves slowly enough.
@@ -73,9 +74,14 @@ def _bends(corners: list[Regime]) -> list[sp.Expr]:
     return [*bends, sp.S.One]
 
 
-def _wins_in_a_window(corners: list[Regime], ratio: sp.Expr) -> bool:
+def _wins_in_a_window(corners: list[Regime], side: int, ratio: sp.Expr) -> bool:
     """Whether an outlying corner touches the envelope between two others, where powers of log ω could favour it."""
     tied = _highest(corners, ratio)
+    if ratio == 0:
+        # The corners that the faster side sees as one bulk share its logs, so only the steepest of them can win.
+        within = [corner for corner in tied if corner.cluster != -side and max(corner.location, corner.scale) <= STEP]
+        steepest = max((_line(corner)[1] for corner in within), key=by_value, default=None)
+        tied = [corner for corner in tied if corner not in within or _line(corner)[1] == steepest]
     slopes = sorted({_line(corner)[1] for corner in tied}, key=by_value)
     return len({corner.degree for corner in tied}) > 1 and any(
         corner.tight and corner.cluster and _line(corner)[1] in slopes[1:-1] for corner in tied
