@@ -137,6 +137,16 @@ class _Doubles(Arithmetic):
         exact = rational(value)
         return np.float64(exact) if not exact or abs(binary_exponent(exact)) < 1020 else np.float64("nan")
 
+    def rationals(self, exact: Array) -> Array:
+        """`numbers`, quickly, for an array of rationals."""
+        try:
+            values = exact.astype(float)
+        except OverflowError:
+            return self.numbers(exact)
+        tiny = np.flatnonzero(np.abs(values) < SMALLEST_DOUBLE)
+        values[tiny[exact[tiny] != 0]] = np.nan
+        return values
+
     def function(self, name: str) -> Callable[..., Array]:
         return special.in_doubles(name)
 
@@ -226,4 +236,4 @@ class Mpfr(Arithmetic):
             yield
 
 
-DOUBLES: Arithmetic = _Doubles()
+DOUBLES = _Doubles()

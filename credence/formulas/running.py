@@ -234,12 +234,14 @@ def settle(
     bits: Array,
     allowed: Callable[[Array, Array], Array],
     most_bits: int = MOST_BITS,
+    keep_range: bool = False,
 ) -> tuple[Array, Array]:
     """Run each element with more and more bits until its error is allowed. Returns MPFR values and log₂ errors.
 
     `inputs(arithmetic, elements)` gives the inputs of some elements, `bits` is where each starts, and
     `allowed(log₂ sizes, elements)` is the log₂ of the error that will do. An element that never gets there is
-    nan, unless it only lies too near the edge of a branch to tell the side; then its error is nan.
+    nan, unless it only lies too near the edge of a branch to tell the side; then its error is nan. With `keep_range`,
+    values that MPFR cannot hold come as mpmath numbers.
     """
     values, errors = np.empty(len(bits), object), np.full(len(bits), math.inf)
     bits, wide, pending = np.array(bits, float), np.zeros(len(bits), bool), np.arange(len(bits))
@@ -254,7 +256,9 @@ def settle(
                     *run_tracked(program, arithmetic, inputs(arithmetic, chosen)), chosen
                 )[:2]
                 size, error = arithmetic.log2_size(value), log2_errors(error, arithmetic)
-                values[chosen] = value if kind > 0 else Mpfr(-kind).numbers(value)
+                values[chosen] = value if kind > 0 or keep_range else Mpfr(-kind).numbers(value)
+                if keep_range and kind > 0:
+                    size = np.where(np.isinf(size), math.nan, size)
                 short = np.where(size == math.inf, 0, error - allowed(size, chosen))
                 done = (short <= 0) & ~np.isnan(size)
             errors[chosen] = np.where(size == math.inf, -math.inf, error)

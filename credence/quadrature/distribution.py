@@ -1,0 +1,493 @@
+"""The law with a given unnormalised density: its moments, probabilities and quantiles, each to a promised accuracy.
+
+With d digits (10 in doubles), a position is within 10^-d standard deviations, or interquartile ranges if there is no
+variance, and a spread or probability is within a relative 10^-d. Every result's error is estimated. If a question is so
+ill conditioned that the error is too large, it is asked again with more digits.
+"""
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from gmpy2 import mpq
+
+from credence.display import Displayed, Summary
+from credence.errors import AccuracyError, CredenceError
+from credence.formulas.arithmetic import DOUBLES, Array, Exact, Mpmath, binary_exponent, rational
+from credence.formulas.compile import compiled, public_number
+from credence.formulas.parse import exact
+from credence.formulas.symbols import Z
+from credence.quadrature.gauss import double_rule
+from credence.quadrature.integrand import Anchor, Growth, Integrand, Points
+from credence.quadrature.line import DOUBLE_DIGITS, FLOORS, MOST_DIGITS, Line
+from credence.quadrature.mesh import converge
+from credence.quadrature.modes import find_modes
+from credence.quadrature.numbers import Numbers, read_number
+from credence.quadrature.weights import Weights, central_powers, formula_weight, function_weight
+
+HasMoment = Callable[[Any, str, bool], bool]
+"""Whether |θ|^p, or exp(p·θ) if the last argument is true, is integrable in the "left" or the "right" tail."""
+
+_SIDES = ("left", "right")
+_FEW = 16
+_TAIL = 0.02
+"""A smaller probability is integrated by itself when digits are asked for."""
+
+
+class Mode(NamedTuple):
+    position: Any
+    mass: Any
+
+
+class Nodes(NamedTuple):
+    """A discrete stand-in for the law on the line, in doubles."""
+
+    points: Points
+    probability: Array
+
+    @property
+    def positions(self) -> Array:
+        """The points, rounded. For differences without rounding, use `points.minus(exact, DOUBLES)`."""
+        with DOUBLES.active():
+            return self.points.minus(0, DOUBLES)
+
+
+def checked_digits(digits: Any) -> int | None:
+    if digits is None:
+        return None
+    if isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= int(digits) <= MOST_DIGITS // 2:
+        raise CredenceError(
+            f"digits must be a whole number from 1 to {MOST_DIGITS // 2}, or None for doubles, not {digits!r:.40}"
+        )
+    return int(digits)
+
+
+class Distribution(Displayed):
+    """The law of θ, whose density is proportional to the integrand, or of exp(θ) if `exponential`.
+
+    Results are floats, or `mpmath.mpf` if `digits` is given or the value is beyond the range of a float.
+    """
+
+    name = "the variable"
+
+    def __init__(
+        self,
+        integrand: Integrand | Line,
+        digits: int | None = None,
+        has_moment: HasMoment = lambda *_: True,
+        exponential: bool = False,
+    ) -> None:
+        self.line = integrand if isinstance(integrand, Line) else Line(integrand, checked_digits(digits))
+        self._has_moment, self._exponential = has_moment, exponential
+        self._accuracy = Mpmath(64).number(mpq(1, 10 ** (self.digits or DOUBLE_DIGITS)))
+
+    @property
+    def digits(self) -> int | None:
+        return self.line.digits
+
+    def exp(self) -> "Distribution":
+        """The law of exp(θ)."""
+        return Distribution(self.line, has_moment=self._has_moment, exponential=True)
+
+    @cached_property
+    def log(self) -> "Distribution":
+        """The law of the logarithm, for a scale."""
+        if not self._exponential:
+            raise AttributeError("only the law of a scale has .log; this one is already on the line")
+        return Distribution(self.line, has_moment=self._has_moment)
+
+    def _result(self, value: Any) -> Any:
+        """What the user gets for an mpmath number."""
+        if self.digits is None and (1e-307 < abs(rounded := float(value)) < math.inf or rounded == value):
+            return float(value)
+        return public_number(value, self.line.bits)
+
+    def _value_at(self, position: Exact | float, line: Line) -> Any:
+        """θ or exp(θ), with enough bits that rounding is small beside the narrowest feature."""
+        if isinstance(position, float):
+            return 0.0 if self._exponential and position < 0 else position
+        narrowest = min(binary_exponent(anchor.width) for anchor in line.survey().layout.anchors)
+        size = binary_exponent(abs(position) + self._exponential)
+        arithmetic = Mpmath(
+            32 * math.ceil((line.bits + max(0, size - min(narrowest, 0 if self._exponential else narrowest))) / 32)
+        )
+        return (
+            arithmetic.function("exp")(arithmetic.number(position))
+            if self._exponential
+            else arithmetic.number(position)
+        )
+
+    def _escalated(self, compute: Callable[[Line], tuple[Any, Any]], allowed: Callable[[Any, Any], Any]) -> Any:
+        """compute(line) gives a value and its error; allowed(value, error) is the error that would do."""
+        line = self.line
+        while True:
+            value, error = compute(line)
+            if error <= (goal := allowed(value, error)):
+                return value
+            digits = line.digits or DOUBLE_DIGITS + 2
+            missing = float(Mpmath(53).context.log10(error / goal)) if goal else math.inf
+            line = self.line.with_digits(math.ceil(digits + (missing + 1 if missing < 3 * digits else digits)))
+
+    def _allowed_for_position(self, value: Any, error: Any) -> Any:
+        rounding = 0 if self.digits else abs(value) * (2e-16 if self.line.integrand.is_precise else 1e-10)
+        # The standard deviation is at least 0.28 interquartile ranges, and the range is cheaper.
+        if error <= (goal := rounding + self._accuracy * self._range / 4):
+            return goal
+        return rounding + self._accuracy * (self._central[1] ** 0.5 if self._order == 2 else self._range)
+
+    @cached_property
+    def _range(self) -> Any:
+        """The interquartile range, roughly."""
+        points = self.line.table().quantiles(np.array([0.25, 0.75]), -1)[0]
+        if np.abs(points.exponent).max() > 1 << 24:
+            raise AccuracyError("the quartiles are too far out to represent; use a density with lighter tails")
+        return self._value_at(points.exact(1), self.line) - self._value_at(points.exact(0), self.line)
+
+    @cached_property
+    def log_integral(self) -> Any:
+        """The log of the integrand's integral, with an absolute error below 10^-digits."""
+        value = self.line.log_integral[0]
+        return self._result(Mpmath(self.line.bits + abs(int(value)).bit_length()).number(value))
+
+    def _infinite_sides(self, p: Any) -> list[str]:
+        open_sides = [side for side, end in zip(_SIDES, self.line.ends, strict=True) if end is None]
+        if self._exponential:
+            open_sides = [side for side in open_sides if (side == "right") == (p > 0)]
+        return [side for side in open_sides if not self._has_moment(p, side, self._exponential)]
+
+    @cached_property
+    def _order(self) -> int:
+        """How many of the first two moments are finite."""
+        return next((p for p in (2, 1) if not self._infinite_sides(p)), 0)
+
+    def _growth(self, p: float) -> Growth:
+        return Growth(rate=abs(p)) if self._exponential else Growth(power=abs(p))
+
+    def _central_moments(self, line: Line) -> tuple[Any, Any, Any]:
+        """The mean, the variance (if it is finite) and the error of the mean."""
+        centre = line.centre
+        for _ in range(4):
+            found = line.expectations(central_powers(centre, self._order, self._exponential), self._growth(self._order))
+            shift, square = found.values[0], found.values[-1]
+            if self._order < 2 or shift**2 <= square * 3 / 4:
+                break
+            centre += rational(
+                shift.context.log1p(shift) if self._exponential else shift
+            )  # or the variance would cancel
+        else:
+            raise AccuracyError("the variance cancels too much to compute; ask for more digits")
+        base = self._value_at(centre, line)
+        unit = base if self._exponential else 1
+        return base + unit * shift, unit**2 * (square - shift**2), unit * found.sizes[0] * found.error
+
+    @cached_property
+    def _central(self) -> tuple[Any, Any, Any]:
+        return self._central_moments(self.line)
+
+    @cached_property
+    def _mean(self) -> Any:
+        if self._order == 2:
+            return self._central[0]
+        if self._order == 1:
+            return self._escalated(lambda line: self._central_moments(line)[::2], self._allowed_for_position)
+        return _infinite_moment(self._infinite_sides(1), odd=not self._exponential)
+
+    def mean(self) -> Any:
+        """±inf if one tail makes it infinite, and nan if both do."""
+        return self._result(self._mean)
+
+    def var(self) -> Any:
+        """inf if it is infinite, and nan if there is no mean to measure it from."""
+        return self._result(self._central[1]) if self._order == 2 else self._no_variance()
+
+    def std(self) -> Any:
+        return self._result(self._central[1] ** 0.5) if self._order == 2 else self._no_variance()
+
+    def _no_variance(self) -> Any:
+        return self._result(math.nan if self._order == 0 and len(self._infinite_sides(1)) == 2 else math.inf)
+
+    def moment(self, p: Any) -> Any:
+        """E θ^p about 0. The order may be any real number if θ is positive."""
+        order = exact(p)
+        if not order.is_real:
+            raise CredenceError(f"the order of a moment must be a finite number, not {p!r:.40}")
+        if order in (0, 1):
+            return self.mean() if order else self._result(1.0)
+        lower = self.line.ends[0]
+        if not (self._exponential or order.is_integer or (lower is not None and lower >= 0)):
+            raise CredenceError(f'a moment of order {order} needs a positive variable; use expect("abs(z)^({order})")')
+        if sides := self._infinite_sides(order):
+            return self._result(_infinite_moment(sides, odd=bool(order.is_odd) and not self._exponential))
+        if not self._exponential and not (order.is_integer and order > 0):
+            return self.expect(Z**order)
+        weight = sp.exp(order * Z) if self._exponential else Z**order
+        return self._expectation(formula_weight(compiled(weight, (Z,))), self._growth(float(order)))
+
+    def expect(self, w: Any, breakpoints: Sequence[Any] = ()) -> Any:
+        """E w, for an expression in Z or a function; its error is below 10^-digits · E|w|.
+
+        `breakpoints` are the exact points where w is not smooth.
+        """
+        positions = [p for p in map(self._position, breakpoints) if not isinstance(p, float)]
+        anchors = self.line.survey().layout.anchors
+        breaks = tuple(Anchor(p, min(a.width + abs(a.position - p) for a in anchors), True) for p in positions)
+        if isinstance(w, sp.Expr):
+            weights = formula_weight(compiled(w.xreplace({Z: sp.exp(Z)}) if self._exponential else w, (Z,)))
+        else:
+            weights = function_weight(w, self.digits, self._exponential)
+        return self._expectation(weights, Growth(math.inf, math.inf), breaks)
+
+    def _expectation(self, weights: Weights, growth: Growth, breaks: tuple[Anchor, ...] = ()) -> Any:
+        return self._result(self.line.expectations(weights, growth, breaks).values[0])
+
+    def nodes(self, functions: Callable[[Points], Sequence[Array]] = lambda _: []) -> Nodes:
+        """Nodes on the line, on which the expectations of `functions(points)` have converged to ten digits."""
+
+        def weights(points: Points, arithmetic: Any) -> Sequence[Array]:
+            values = [np.broadcast_to(np.asarray(each, float), len(points)) for each in functions(points)]
+            return values if arithmetic is DOUBLES else [arithmetic.numbers(each.tolist()) for each in values]
+
+        mesh = converge(self.line.survey(Growth(power=4)), weights)
+        points, stretch = mesh.survey.layout.points(mesh.panels, double_rule().nodes)
+        with DOUBLES.active():
+            masses = (np.exp(mesh.samples.heights[:, 0] - mesh.levels[0]) * stretch * double_rule().weights).ravel()
+            kept = np.flatnonzero(masses > 0)
+            return Nodes(points.take(kept), masses[kept] / masses.sum())
+
+    def _position(self, value: Any) -> Any:
+        """A user's value as a rational on the line, or ±inf."""
+        if isinstance(value, numbers.Real | sp.Basic) and value in (math.inf, -math.inf):
+            return float(value)
+        number = Numbers.of([read_number(value, "the point")])
+        if self._exponential and number.signs()[0] <= 0:
+            return -math.inf
+        return Numbers(number.values, self._exponential).rationals(self.line.integrand.bits)[0]
+
+    def _located(self, values: Array, layout: Any) -> tuple[Points, Array]:
+        """The values as points near their anchors, and -1, 0 or 1 as each is below, inside or above the support."""
+        lower, upper = self.line.ends
+        if (
+            len(values) > _FEW
+            and values.dtype.kind == "f"
+            and layout.suits_doubles(self._exponential)
+            and not np.isnan(values).any()
+        ):
+            with DOUBLES.active():
+                theta = np.log(np.maximum(values, 0)) if self._exponential else values.astype(float)
+            points = layout.nearest_to_doubles(np.where(np.isinf(theta), 0, theta))
+            below = (theta == -math.inf) | ((lower is not None) & (points.index == 0) & (points.mantissa < 0))
+            above = (theta == math.inf) | (
+                (upper is not None) & (points.index == len(layout.anchors) - 1) & (points.mantissa > 0)
+            )
+            return points, np.where(np.isinf(theta), np.sign(theta), above.astype(int) - below)
+        positions = [self._position(value) for value in values.tolist()]
+        return layout.nearest([mpq(0) if isinstance(p, float) else p for p in positions]), np.array(
+            [self._side(p) for p in positions]
+        )
+
+    def _side(self, position: Any) -> int:
+        lower, upper = self.line.ends
+        if position == -math.inf or (lower is not None and position < lower):
+            return -1
+        return int(position == math.inf or (upper is not None and position > upper))
+
+    def _shaped(self, results: Any, like: Array) -> Any:
+        """One result for each value, in the shape of the values."""
+        floats = isinstance(results, np.ndarray) or all(isinstance(result, float) for result in results)
+        array = np.array(results, float if floats else object).reshape(like.shape)
+        return array if like.ndim else array.item()
+
+    def logpdf(self, t: Any) -> Any:
+        values = _as_array(t)
+        flat = values.ravel()
+        if self.digits is not None or len(flat) <= 1:
+            return self._shaped([self._result(self._log_density(value)) for value in flat.tolist()], values)
+        points, sides = self._located(flat, self.line.survey().layout)
+        logs, rows = np.where(sides, -math.inf, math.nan), np.flatnonzero((sides == 0) & (points.mantissa != 0))
+        if rows.size:
+            logs[rows] = self.line.integrand.logs(points.take(rows), self.line.log_integral[0]).values
+            with DOUBLES.active():
+                logs[rows] -= points.take(rows).minus(0, DOUBLES) if self._exponential else 0
+        for row in np.flatnonzero(np.isnan(logs)):
+            logs[row] = self._log_density(flat.tolist()[row])
+        return self._shaped(logs, values)
+
+    def _log_density(self, value: Any) -> Any:
+        position = self._position(value)
+        log = -math.inf if self._side(position) else self.line.integrand.log_at(position, self.line.bits - 24)
+        if log != log:
+            raise AccuracyError(f"the density could not be evaluated at {value!r:.40}; try a point nearby")
+        if not abs(log) < math.inf:
+            return float(log)
+        total = mpq(log) - self.line.log_integral[0] - (position if self._exponential else 0)
+        return Mpmath(self.line.bits + abs(int(total)).bit_length()).number(total)
+
+    def pdf(self, t: Any) -> Any:
+        values = _as_array(t)
+        if self.digits is None and values.size > 1:
+            with DOUBLES.active():
+                return np.exp(self.logpdf(values))
+        exp = Mpmath(self.line.bits).function("exp")
+        densities = [exp(self._log_density(value)) for value in values.ravel().tolist()]
+        return self._shaped([self._result(d) if self.digits or d > 1 else float(d) for d in densities], values)
+
+    def cdf(self, t: Any) -> Any:
+        """The probability below `t`, with relative accuracy however small it is."""
+        return self._tail(_as_array(t), -1)
+
+    def sf(self, t: Any) -> Any:
+        """The probability above `t`, likewise."""
+        return self._tail(_as_array(t), 1)
+
+    def _tail(self, values: Array, side: int) -> Any:
+        flat = values.ravel()
+        if self.digits is not None:
+            return self._shaped([self._result(self._precise_tail(self.line, v, side)) for v in flat.tolist()], values)
+        results, pending = np.zeros(len(flat)), np.arange(len(flat))
+        for floor in FLOORS:
+            if pending.size:
+                table = self.line.table(floor)
+                points, sides = self._located(flat[pending], table.layout)
+                masses, errors = table.tail(points, side)
+                end = (0 if side < 0 else len(table.layout.anchors) - 1) if self.line.ends[side > 0] is not None else -1
+                sides = np.where((points.index == end) & (points.mantissa == 0) & (sides == 0), side, sides)
+                results[pending] = np.where(sides, sides != side, masses)
+                pending = pending[(sides == 0) & (errors > 0.8 * float(self._accuracy) * masses + 1e-313)]
+        for row in pending:
+            line = self.line.with_digits(DOUBLE_DIGITS + 2) if self.line.integrand.is_precise else self.line
+            results[row] = self._precise_tail(line, flat.tolist()[row], side)
+        return self._shaped(results, values)
+
+    def _precise_tail(self, line: Line, value: Any, side: int) -> Any:
+        position = self._position(value)
+        where = self._side(position) or (position == line.ends[1]) - (position == line.ends[0])
+        if where:
+            return float(where != side)
+        if line.digits is not None:
+            below = Mpmath(line.bits).number(line.precise_table.cdf(position))
+            if (mass := below if side < 0 else 1 - below) > _TAIL:
+                return min(mass, 1.0)
+        return line.probability(None, position) if side < 0 else line.probability(position, None)
+
+    def ppf(self, q: Any) -> Any:
+        """The point with probability `q` below it."""
+        return self._quantiles(_as_array(q), -1)
+
+    def isf(self, q: Any) -> Any:
+        """The point with probability `q` above it."""
+        return self._quantiles(_as_array(q), 1)
+
+    def median(self) -> Any:
+        return self.ppf(0.5)
+
+    def interval(self, confidence: Any = 0.95) -> tuple[Any, Any]:
+        """The interval with this probability and equal tails."""
+        tail = (1 - _probability(confidence, decimal=True)) / 2
+        return self.ppf(tail), self.isf(tail)
+
+    def _quantiles(self, levels: Array, side: int) -> Any:
+        masses = [_probability(level, decimal=False) for level in levels.ravel().tolist()]
+        tails = [(mass, side) if 2 * mass <= 1 else (1 - mass, -side) for mass in masses]
+        results: list[Any] = [None] * len(tails)
+        for each in (-1, 1):
+            rows = [row for row, (mass, own) in enumerate(tails) if own == each and mass > 1e-300 and not self.digits]
+            for floor in FLOORS:
+                if rows:
+                    wanted = np.array([tails[row][0] for row in rows], float)
+                    points, errors, log_errors = self.line.table(floor).quantiles(wanted, each)
+                    for i, row in enumerate(rows):
+                        results[row] = self._accepted(points, i, log_errors[i])
+                    rows = [row for i, row in enumerate(rows) if results[row] is None and errors[i] > 1e-11 * wanted[i]]
+        found = [
+            self._precise_quantile(*tail) if result is None else result
+            for tail, result in zip(tails, results, strict=True)
+        ]
+        return self._shaped([self._result(value) for value in found], levels)
+
+    def _accepted(self, points: Points, row: int, log_error: float) -> Any:
+        if abs(points.exponent[row]) > 1 << 24:
+            raise AccuracyError("this quantile is too far out to represent; ask for a less extreme one")
+        value, error = self._with_error(points.exact(row), log_error, self.line)
+        return value if error <= self._allowed_for_position(value, error) else None
+
+    def _with_error(self, position: Exact, log_error: float, line: Line) -> tuple[Any, Any]:
+        value, ctx = self._value_at(position, line), Mpmath(53).context
+        error = ctx.exp(log_error)
+        return value, (value * error if error < 1 else ctx.inf) if self._exponential else error
+
+    def _precise_quantile(self, mass: Exact, side: int) -> Any:
+        if not mass:
+            end = self.line.ends[side > 0]
+            return self._value_at(side * math.inf if end is None else end, self.line)
+        least = (self.digits or DOUBLE_DIGITS) - 0.3 * binary_exponent(mass)
+
+        def compute(line: Line) -> tuple[Any, Any]:
+            if line.digits is None or line.digits < least - 2:
+                return 0, Mpmath(53).context.inf
+            guess = line.table().quantiles(np.array([float(mass)]), side)[0]
+            start = (
+                guess.exact(0) if abs(guess.exponent[0]) < 1 << 24 and np.isfinite(guess.mantissa[0]) else line.centre
+            )
+            return self._with_error(*line.precise_table.quantile(mass if side < 0 else 1 - mass, start), line)
+
+        return self._escalated(compute, self._allowed_for_position)
+
+    def rvs(self, size: Any = None, rng: Any = None) -> Any:
+        """Independent draws, by inversion in doubles. `rng` is a seed or a NumPy generator."""
+        try:
+            uniforms = np.asarray(np.random.default_rng(rng).random(size))
+        except (TypeError, ValueError) as fault:
+            raise CredenceError(f"size must be a count or shape, and rng a seed or generator: {fault}") from None
+        draws, flat = np.empty(uniforms.size), uniforms.ravel()
+        for start in range(0, len(flat), 1 << 14):
+            points = self.line.table().quantiles(flat[start : start + (1 << 14)], -1)[0]
+            with DOUBLES.active():
+                theta = points.minus(0, DOUBLES)
+                lost = np.isnan(theta)
+                theta[lost] = points.take(lost).minus(0, Mpmath(64)).astype(float) if lost.any() else 0
+                draws[start : start + len(theta)] = np.exp(theta) if self._exponential else theta
+        return self._shaped(draws, uniforms)
+
+    def modes(self) -> list[Mode]:
+        """The local maxima of the density from left to right, each with the mass between the minima beside it."""
+        found = find_modes(self.line, int(self._exponential))
+        return [
+            Mode(self._result(self._value_at(position, self.line)), self._result(mass * 1.0))
+            for position, mass in found
+        ]
+
+    def summary(self) -> Summary:
+        low, high = self.interval(0.95)
+        rows = [
+            ("median", self.median()),
+            ("95% from", low),
+            ("95% to", high),
+            ("mean", self.mean()),
+            ("sd", self.std()),
+        ]
+        return Summary(f"Law of {self.name}", rows)
+
+
+def _infinite_moment(sides: list[str], odd: bool) -> float:
+    if not odd or sides == ["right"]:
+        return math.inf
+    return -math.inf if sides == ["left"] else math.nan
+
+
+def _as_array(values: Any) -> Array:
+    """Floats stay an array of floats; anything else is kept as given, so that text and big integers stay exact."""
+    if hasattr(values, "__array__") and (array := np.asarray(values)).dtype.kind == "f":
+        return array
+    array = np.array(values, object)
+    return array.astype(float) if array.size > _FEW and set(map(type, array.flat)) == {float} else array
+
+
+def _probability(level: Any, decimal: bool) -> Exact:
+    mass = rational(read_number(level, "the probability", decimal))
+    if not 0 <= mass <= 1:
+        raise CredenceError(f"a probability lies between 0 and 1, unlike {level!r:.40}")
+    return mass

@@ -1,0 +1,368 @@
+"""Evaluate a product of factors, giving each term only the precision that it needs.
+
+Every term is first computed in doubles from exact differences position − anchor, with an estimate of its rounding
+error. Where the errors add up to more than is allowed, the terms to blame are redone with more bits. So one Laplace
+outlier at 10¹⁰⁰⁰ costs thousands of bits, while the other observations stay in doubles.
+"""
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any
+
+import gmpy2
+import numpy as np
+import sympy as sp
+from gmpy2 import mpfr, mpq
+
+from credence.errors import AccuracyError, CredenceError
+from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr, raw, rounded_up
+from credence.formulas.compile import compiled
+from credence.formulas.program import Program, program_of
+from credence.formulas.running import MOST_BITS, run, settle
+from credence.formulas.stable import log1p, logabs, stable
+from credence.formulas.symbols import Z
+from credence.quadrature.integrand import LOG_TOLERANCE, Anchor, Integrand, Logs, Points
+from credence.quadrature.product import COVARIATE, Factor, Product, Sources
+
+_EPSILON = 2.0**-52
+_ROUGHNESS = 1e-13
+_MODERATE = 1e100
+_BLOCK = 1 << 15
+_REMEMBERED = 1 << 20
+_SYMBOLS = (Z, COVARIATE)
+
+
+class Terms(Sources):
+    """The terms of one factor: a row for each point and a column for each source."""
+
+    def __init__(self, factor: Factor, bits: int) -> None:
+        super().__init__(factor, bits)
+        self.compiled = compiled(factor.shape.log_kernel, _SYMBOLS)
+        self.counts = factor.counts.astype(float)
+        self.unit = len(self.scales) == 1 and abs(self.scales[0]) == 1 and int(self.scales[0])
+        self.rounded_scales = DOUBLES.numbers(self.scales)
+        self._origins: dict[sp.Expr, Array] = {}
+        self._rounded: dict[tuple[sp.Expr, Exact], Array] = {}
+
+    def origins(self, root: sp.Expr) -> Array:
+        if root not in self._origins:
+            self._origins[root] = self.where(root)
+        return self._origins[root]
+
+    def _distances(self, root: sp.Expr, anchor: Exact) -> Array:
+        if (distances := self._rounded.get((root, anchor))) is None:
+            if len(self._rounded) * (len(self.counts) + 64) > _REMEMBERED:
+                self._rounded.clear()
+            distances = self._rounded[root, anchor] = DOUBLES.rationals(self.origins(root) - anchor)
+        return distances
+
+    def _over_scale(self, distances: Array, scales: Array) -> Array:
+        return distances if self.unit == 1 else -distances if self.unit else distances / scales
+
+    def _covariates(self, root: sp.Expr) -> Array:
+        return self.covariates - self.numbers(root)
+
+    def in_doubles(self, points: Points, offsets: Array, stray: bool) -> tuple[Array, Array]:
+        """Terms and their errors in units of the last place. `stray` points may lie far from their anchor."""
+
+        def one(symbol: int, root: sp.Expr) -> Array:
+            if symbol:
+                return DOUBLES.rationals(self._covariates(root))[None, :]
+            distances = np.array([self._distances(root, anchor) for anchor in points.anchors])[points.index]
+            residuals = distances - offsets[:, None]
+            if stray:
+                residuals[np.abs(residuals) * 1024 < np.abs(distances)] = math.nan
+            residuals = self._over_scale(residuals, self.rounded_scales)
+            return residuals if self.unit else np.where(np.isinf(residuals), math.nan, residuals)
+
+        values, errors = self.compiled.in_doubles(lambda program: [one(*each) for each in program.inputs])
+        shape = len(points), len(self.counts)
+        if values.shape != shape or errors.shape != shape:
+            values, errors = np.broadcast_to(values, shape), np.broadcast_to(errors, shape)
+        return values * self.counts, errors * self.counts
+
+    def settled(self, points: Points, rows: Array, columns: Array, bits: Array, allowed: Any) -> tuple[Array, Array]:
+        """Some terms in MPFR, and log₂ of their errors. See `settle`."""
+        program, counts = self.compiled.program, self.factor.counts[columns]
+        extra = np.log2(counts)
+
+        def inputs(arithmetic: Arithmetic, elements: Array) -> list[Array]:
+            chosen, source = points.take(rows[elements]), columns[elements]
+            anchors, offsets = np.array(chosen.anchors, object)[chosen.index], chosen.offsets(arithmetic)
+            scales = arithmetic.numbers(self.scales)[source if len(self.scales) > 1 else [0]]
+            arguments = []
+            for symbol, root in program.inputs:
+                exact = self._covariates(root)[source] if symbol else self.origins(root)[source] - anchors
+                if symbol or not isinstance(arithmetic, Mpfr):  # MPFR subtracts from a rational with one rounding
+                    exact = arithmetic.numbers(exact)
+                arguments.append(exact if symbol else self._over_scale(exact - offsets, scales))
+            return arguments
+
+        def allowed_each(size: Array, elements: Array) -> Array:
+            return allowed(size + extra[elements], elements) - extra[elements]
+
+        values, errors = settle(program, inputs, bits, allowed_each)
+        many = np.flatnonzero(counts > 1)
+        with Mpfr(max((value.precision for value in values[many]), default=0) + 64).active():
+            values[many] *= counts[many].astype(object)
+        return values, errors + extra
+
+    def split_sum(self, points: Points, offsets: Array, columns: Array, arithmetic: Mpfr) -> tuple[Any, Any]:
+        """(s, p) with s + log p the sum over these columns. One power of a product replaces many logarithms."""
+        program, constant, powers = _as_product(self.factor.shape.log_kernel)
+        scales = arithmetic.numbers(self.scales[columns] if len(self.scales) > 1 else self.scales)
+
+        def one(symbol: int, root: sp.Expr) -> Array:
+            if symbol:
+                return arithmetic.numbers(self._covariates(root)[columns])[None, :]
+            exact = self.origins(root)[columns] - np.array(points.anchors, object)[:, None]
+            distances = arithmetic.numbers(exact.ravel()).reshape(exact.shape)[points.index]
+            if self.unit == -1:
+                return offsets[:, None] - distances
+            return self._over_scale(distances - offsets[:, None], scales)
+
+        counts = self.factor.counts[columns].astype(object)
+        many = np.flatnonzero(counts > 1)
+        outputs = run(program, arithmetic, [one(*each) for each in program.inputs])
+        rest, *bases = (np.array(np.broadcast_to(output, (len(points), len(columns)))) for output in outputs)
+        total, product = arithmetic.number(constant) * counts.sum(), 1
+        if program.steps[program.outputs[0]].operation != "constant":
+            rest[:, many] *= counts[many]
+            total = rest.sum(axis=1) + total
+        for base, power in zip(bases, powers, strict=True):
+            base[:, many] **= counts[many]
+            together = base.prod(axis=1)
+            if power.is_Rational and power.q <= 2:
+                product = product * (arithmetic.function("sqrt")(together) if power.q == 2 else together) ** int(
+                    power.p
+                )
+            else:
+                total = arithmetic.number(power) * arithmetic.function("log")(together) + total
+        return total, product
+
+
+@lru_cache(maxsize=256)
+def _as_product(log_kernel: sp.Expr) -> tuple[Program, sp.Expr, list[sp.Expr]]:
+    """Write it as constant + rest + Σ powerⱼ · log baseⱼ. The program gives the rest, then the bases."""
+    constant, varying = stable(log_kernel).as_independent(*_SYMBOLS, as_Add=True)
+    rest, bases, powers = [], [], []
+    for term in sp.Add.make_args(varying):
+        power, call = term.as_independent(*_SYMBOLS, as_Add=False)
+        if call.func in (log1p, logabs):
+            bases.append(1 + call.args[0] if call.func == log1p else sp.Abs(call.args[0], evaluate=False))
+            powers.append(power)
+        else:
+            rest.append(term)
+    return program_of((sp.Add(*rest), *bases), _SYMBOLS), constant, powers
+
+
+class ProductIntegrand(Integrand):
+    def __init__(self, product: Product, bits: int) -> None:
+        self.product, self.bits = product, bits
+        self.terms = [Terms(factor, bits) for factor in product.factors]
+        lowers, uppers = zip(*(terms.support() for terms in self.terms), strict=True)
+        self.lower = max((end for end in lowers if end is not None), default=None)
+        self.upper = min((end for end in uppers if end is not None), default=None)
+        if self.lower is not None and self.upper is not None and self.lower >= self.upper:
+            raise CredenceError(
+                "no value of the parameter makes all of the data possible; use a prior or likelihood with wider support"
+            )
+        self.reach = max((anchor.width for anchor in self._anchors), default=mpq(0))
+        self.is_precise = not any(terms.compiled.program.doubles_only for terms in self.terms)
+        self.size = sum(len(factor) for factor in product.factors)
+
+    @cached_property
+    def _anchors(self) -> list[Anchor]:
+        anchors: list[Anchor] = []
+        for terms in self.terms:
+            shape = terms.factor.shape
+            widths = [terms.widths(width) for _, width in shape.landmarks]
+            for (centre, _), width in zip(shape.landmarks, widths, strict=True):
+                anchors += map(Anchor, terms.where(centre), width)
+            narrowest = np.minimum.reduce(widths) if widths else terms.widths(sp.S.One)
+            for point in {*shape.breakpoints, *shape.poles}:
+                anchors += [
+                    Anchor(position, width, True) for position, width in zip(terms.where(point), narrowest, strict=True)
+                ]
+        return [anchor for anchor in anchors if anchor.width]
+
+    def anchors(self, lower: Exact | None, upper: Exact | None) -> list[Anchor]:
+        return self._anchors
+
+    def _in_doubles(self, points: Points, stray: bool = False) -> tuple[Array, Array]:
+        offsets = points.offsets(DOUBLES)
+        parts = [terms.in_doubles(points, offsets, stray) for terms in self.terms]
+        values, errors = (np.concatenate(matrices, axis=1) for matrices in zip(*parts, strict=True))
+        return values, errors * _EPSILON
+
+    def logs(self, points: Points, reference: Exact | None, sharp: bool = False, stray: bool = False) -> Logs:
+        return self.logs_within(points, reference, LOG_TOLERANCE, 0 if sharp else _ROUGHNESS, stray)
+
+    def logs_within(
+        self, points: Points, reference: Exact | None, tolerance: float, roughness: float, stray: bool
+    ) -> Logs:
+        """Logs whose error is below tolerance + roughness · (their distance from the reference)."""
+        with DOUBLES.active():
+            step = max(1, _BLOCK // self.size)
+            blocks = [_totals(*self._in_doubles(_block(points, i, step), stray)) for i in range(0, len(points), step)]
+            values, noise = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+            level = np.fmax.reduce(values - noise) if reference is None else DOUBLES.number(reference)
+            noise += abs(level) * _EPSILON
+            good = noise <= tolerance + roughness * np.abs(values - level)
+            vanishing = (values == -math.inf) & (abs(level) < _MODERATE)
+            good = (good & np.isfinite(values)) | vanishing
+            noise[vanishing] = 0
+            if good.all():
+                return Logs(mpq(level) if reference is None else reference, values - level, noise)
+            rows = np.flatnonzero(~good)
+            floor = max(values[good], default=-math.inf) if reference is None else reference
+            totals, noise[rows], bits = self._redone(
+                points.take(rows), floor, reference is None, tolerance, roughness, stray
+            )
+        with Mpfr(bits).active():
+            if reference is None:
+                reference = _as_reference(max([floor, *(total for total in totals if total < math.inf)]))
+            rounded = mpfr(reference)
+            fine = values.astype(object)
+            fine[rows] = totals
+            fine = fine - rounded
+            return Logs(reference, fine.astype(float), noise, fine)
+
+    def _redone(
+        self, points: Points, level: Any, rises: bool, tolerance: float, roughness: float, stray: bool
+    ) -> tuple[Array, Array, int]:
+        """Totals in MPFR, their errors, and the bits that they need. If `rises`, the level rises to the largest total."""
+        rounded, errors = self._in_doubles(points, stray)
+        redone = ~np.isfinite(rounded + errors)
+        errors, values = np.log2(errors), np.zeros(rounded.shape, object)
+        # Terms that doubles lost altogether come first, to the relative accuracy of a double.
+        self._redo(
+            points, redone, values, errors, np.full(rounded.shape, 96.0), lambda size, _: np.maximum(size, 0) - 72
+        )
+        for final in (False, True):
+            largest = np.max(np.where(np.isfinite(errors), errors, 0), initial=0)
+            arithmetic = Mpfr(rounded_up(min(MOST_BITS, max(largest, 0) + 192))) if not final else arithmetic
+            with arithmetic.active():
+                totals = np.where(redone, 0, rounded).sum(axis=1).astype(object) + arithmetic.number(0)
+                rows, columns = np.nonzero(redone)
+                np.add.at(totals, rows, values[rows, columns])
+                noise = np.max(errors, axis=1) + math.log2(self.size) / 2
+                if final:
+                    break
+                if rises:
+                    margins = arithmetic.scaled(np.ones(len(totals)), np.ceil(np.nan_to_num(noise, neginf=0).clip(0)))
+                    level = max([level, *(low for low in totals - margins if low < math.inf)])
+                depth = arithmetic.log2_size(totals - arithmetic.number(level)) - 2
+            allowed = np.fmax(np.where(depth > noise + 2, depth + np.log2(roughness), -math.inf), math.log2(tolerance))
+            allowed = np.broadcast_to(allowed[:, None] - math.log2(self.size) / 2, rounded.shape)
+            short = (errors > allowed) & (abs(totals) < math.inf)[:, None]
+            bits = errors - allowed + np.where(redone, 104, 61)
+            goals = allowed[short]
+            self._redo(points, short, values, errors, bits, lambda _, elements, goals=goals: goals[elements])
+            redone = redone | short
+        return totals, np.where(totals == -math.inf, 0, np.exp2(noise)), arithmetic.bits
+
+    def _redo(self, points: Points, mask: Array, values: Array, errors: Array, bits: Array, allowed: Any) -> None:
+        """Recompute the masked terms in place. `allowed` sees them numbered row by row."""
+        rows, columns = np.nonzero(mask)
+        start = 0
+        for terms in self.terms:
+            mine = np.flatnonzero((columns >= start) & (columns < start + len(terms.counts)))
+            if mine.size:
+                where = rows[mine], columns[mine]
+                start_bits = np.minimum(bits[where], MOST_BITS)
+                values[where], errors[where] = terms.settled(
+                    points,
+                    where[0],
+                    where[1] - start,
+                    start_bits,
+                    lambda size, chosen, mine=mine: allowed(size, mine[chosen]),
+                )
+            start += len(terms.counts)
+
+    def values(self, points: Points, reference: Exact, arithmetic: Arithmetic) -> Array:
+        self.require_precise()
+        step = max(1, _BLOCK // self.size)
+        return np.concatenate(
+            [self._values(_block(points, i, step), reference, arithmetic) for i in range(0, len(points), step)]
+        )
+
+    def _values(self, points: Points, reference: Exact, arithmetic: Arithmetic) -> Array:
+        with DOUBLES.active():
+            rounded, errors = self._in_doubles(points)
+            sizes = np.abs(rounded) + errors / _EPSILON
+            plain = np.max(sizes, axis=0) < 2.0**26 / self.size
+            working = Mpfr(rounded_up(arithmetic.bits - 16 + math.log2(2 + np.max(sizes[:, plain].sum(axis=1)))))
+        total, product, start = working.number(0), 1, 0
+        with working.active():
+            offsets = points.offsets(working)
+            for terms in self.terms:
+                if (columns := np.flatnonzero(plain[start : start + len(terms.counts)])).size:
+                    more, times = terms.split_sum(points, offsets, columns, working)
+                    total, product = more + total, times if isinstance(product, int) else product * times
+                start += len(terms.counts)
+        if not plain.all():
+            mask, values = np.broadcast_to(~plain, sizes.shape), np.zeros(sizes.shape, object)
+            with DOUBLES.active():
+                bits = arithmetic.bits + np.nan_to_num(np.log2(1 + sizes), nan=16, posinf=1024)
+            self._redo(
+                points,
+                mask,
+                values,
+                errors,
+                bits,
+                lambda size, _: np.where(size > MOST_BITS, size, 8 - arithmetic.bits),
+            )
+            working = Mpfr(max(value.precision for value in values[mask]) + 32)
+        with working.active():
+            total = np.atleast_1d((total if plain.all() else values[:, ~plain].sum(axis=1) + total) - reference)
+        if isinstance(arithmetic, Mpfr):
+            with arithmetic.active():
+                return np.broadcast_to(arithmetic.function("exp")(total) * product, len(points))
+        exact = [arithmetic.context.make_mpf(raw(each, 0)) for each in total]  # type: ignore[attr-defined]
+        return arithmetic.function("exp")(np.array(exact, object)) * arithmetic.numbers(
+            np.broadcast_to(product, len(points))
+        )
+
+    def log_at(self, position: Exact, bits: int) -> Any:
+        if (self.lower is not None and position < self.lower) or (self.upper is not None and position > self.upper):
+            return mpfr("-inf")
+        values: list[Any] = []
+        for terms in self.terms:
+            columns = [(terms.positions - position) / terms.scales, terms.covariates]
+            extra = int(terms.factor.counts.sum()).bit_length()
+            found = terms.compiled.precise(columns, bits + extra + 24, len(terms.counts))
+            largest = max((gmpy2.get_exp(value) for value in found if gmpy2.is_regular(value)), default=0)
+            if 24 < largest < MOST_BITS:
+                found = terms.compiled.precise(columns, bits + extra + largest, len(terms.counts))
+            values += zip(found, terms.factor.counts.tolist(), strict=True)
+        with Mpfr(max(value.precision for value, _ in values) + 64).active():
+            return sum(value * count for value, count in values)
+
+
+def _block(points: Points, start: int, size: int) -> Points:
+    """Some rows, with only the anchors that they use."""
+    if size >= len(points) and len(points.anchors) < 16:
+        return points
+    part = points.take(slice(start, start + size))
+    used, index = np.unique(part.index, return_inverse=True)
+    return Points([part.anchors[i] for i in used], index, part.mantissa, part.exponent)
+
+
+def _totals(values: Array, errors: Array) -> tuple[Array, Array]:
+    """Row sums. The errors of many terms are independent, and add in quadrature."""
+    ones = np.ones(values.shape[1])
+    if len(ones) <= 16:
+        return values @ ones, errors @ ones
+    totals = values.sum(axis=1)
+    return totals, np.minimum(errors @ ones, 4 * np.sqrt((errors * errors) @ ones) + _EPSILON * np.abs(totals))
+
+
+def _as_reference(level: Any) -> Exact:
+    if level == -math.inf:
+        return mpq(0)
+    if gmpy2.get_exp(mpfr(level)) > MOST_BITS:
+        raise AccuracyError(
+            "the log density is beyond 10^39000 at its peak, too large to integrate; use less extreme data"
+        )
+    return mpq(level)

@@ -1,0 +1,128 @@
+"""One integrand at one precision: its integrals and tables, each computed once."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import gmpy2
+import numpy as np
+from gmpy2 import mpq
+
+from credence.errors import AccuracyError
+from credence.formulas.arithmetic import Exact, Mpfr, Mpmath, bits_for, context
+from credence.progress import working
+from credence.quadrature.gauss import double_rule
+from credence.quadrature.integrand import Anchor, Growth, Integrand
+from credence.quadrature.mesh import Mesh, converge
+from credence.quadrature.panels import log_offsets
+from credence.quadrature.precise import PreciseMesh
+from credence.quadrature.survey import Survey, survey
+from credence.quadrature.table import PreciseTable, Table
+from credence.quadrature.weights import Weights, no_weights
+
+DOUBLE_DIGITS = 10
+MOST_DIGITS = 2000
+_GUARD_DIGITS = 2.5
+FLOORS = (None, 1e-12, 1e-60, 1e-305)
+"""Each table has relative accuracy down to a smaller tail probability."""
+
+
+class Expectations(NamedTuple):
+    """E w and E|w| for some functions w, as mpmath numbers, and their errors as a share of E|w|."""
+
+    values: Sequence[Any]
+    sizes: Sequence[Any]
+    error: Any
+
+
+class Line:
+    def __init__(self, integrand: Integrand, digits: int | None, ends: Sequence[Exact | None] | None = None) -> None:
+        self.integrand, self.digits = integrand, digits
+        self.ends = (integrand.lower, integrand.upper) if ends is None else ends
+        self.bits = bits_for(digits or 16) + 32
+        self._surveys: dict[Any, Survey] = {}
+        self._tables: dict[float | None, Table] = {}
+        self._finer: dict[int, Line] = {}
+
+    def with_digits(self, digits: int) -> "Line":
+        """The same integral with more digits, for a question that is ill conditioned."""
+        digits = 8 * math.ceil(digits / 8)
+        if digits > MOST_DIGITS or not self.integrand.is_precise:
+            raise AccuracyError(
+                "this number is too sensitive to rounding to compute; ask for a probability or moment instead"
+            )
+        if digits not in self._finer:
+            self._finer[digits] = Line(self.integrand, digits, self.ends)
+        return self._finer[digits]
+
+    def survey(self, growth: Growth = Growth(), breaks: tuple[Anchor, ...] = ()) -> Survey:  # noqa: B008
+        growth = growth._replace(depth=growth.depth + 60 + 2.4 * (self.digits or DOUBLE_DIGITS))
+        integrand = self.integrand.focused(*self.ends, growth)
+        key = integrand, growth.depth, breaks
+        if key not in self._surveys:
+            self._surveys[key] = survey(integrand, *self.ends, growth.depth, breaks)
+        return self._surveys[key]
+
+    def converged(self, start: Survey, weights: Weights) -> Mesh | PreciseMesh:
+        with working("integrating"):
+            if self.digits is None:
+                return converge(start, weights)
+            log_tolerance = -(self.digits + _GUARD_DIGITS) * math.log(10)
+            return PreciseMesh(converge(start, weights, log_tolerance), log_tolerance)
+
+    @cached_property
+    def mass(self) -> Mesh | PreciseMesh:
+        return self.converged(self.survey(), no_weights)
+
+    @cached_property
+    def log_integral(self) -> tuple[Exact, Any]:
+        """As a rational, so that two of them subtract exactly, and its absolute error."""
+        guide, totals, error = self._totals(self.mass)
+        with Mpfr(self.bits).active():
+            return guide.survey.logs.reference + mpq(guide.levels[0]) + mpq(gmpy2.log(totals[0])), error
+
+    def _totals(self, mesh: Mesh | PreciseMesh) -> tuple[Mesh, Sequence[Any], Any]:
+        if isinstance(mesh, PreciseMesh):
+            return mesh.guide, mesh.totals, context(53).exp(mesh.log_error)
+        with np.errstate(under="ignore"):
+            error = float(np.exp(mesh.total_errors()).sum(axis=0).max())
+        return mesh, mesh.integrals().sum(axis=0).tolist(), error + 2e-16 * (4 + float(np.abs(mesh.levels).max()))
+
+    def expectations(
+        self, weights: Weights, growth: Growth = Growth(), breaks: tuple[Anchor, ...] = ()
+    ) -> Expectations:  # noqa: B008
+        guide, totals, error = self._totals(self.converged(self.survey(growth, breaks), weights))
+        arithmetic = Mpmath(self.bits)
+        mass, *others = map(arithmetic.number, totals)
+        first, *levels = guide.levels.tolist()
+        sizes = [arithmetic.context.exp(arithmetic.context.fsub(level, first, exact=True)) / mass for level in levels]
+        return Expectations([total * size for total, size in zip(others, sizes, strict=True)], sizes, 2 * error)
+
+    @cached_property
+    def centre(self) -> Exact:
+        """A point in the thick of the mass."""
+        start = self.survey()
+        points, _ = start.layout.points(start.panels, double_rule().nodes)
+        return points.exact(int(np.argmax(start.logs.values + log_offsets(points))))
+
+    def table(self, floor: float | None = None) -> Table:
+        """In doubles, whatever the digits."""
+        if floor not in self._tables:
+            if floor is None:
+                mesh = self.mass if isinstance(self.mass, Mesh) else self.mass.guide
+            else:
+                mesh = converge(self.survey(Growth(depth=-math.log(floor))), floor=floor)
+            self._tables[floor] = Table(mesh)
+        return self._tables[floor]
+
+    @cached_property
+    def precise_table(self) -> PreciseTable:
+        assert isinstance(self.mass, PreciseMesh)
+        return PreciseTable(self.mass)
+
+    def probability(self, lower: Exact | None, upper: Exact | None) -> Any:
+        """The mass between two points inside the ends, with relative accuracy however small it is."""
+        ends = [mine if given is None else given for given, mine in zip((lower, upper), self.ends, strict=True)]
+        log_ratio = Line(self.integrand, self.digits, ends).log_integral[0] - self.log_integral[0]
+        return Mpmath(self.bits).context.exp(Mpmath(self.bits + abs(int(log_ratio)).bit_length()).number(log_ratio))

@@ -1,0 +1,117 @@
+"""The local maxima of a density, and the mass between the minima on either side of each."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from credence.formulas.arithmetic import Array, Exact, Mpfr, bits_for
+from credence.quadrature.gauss import ORDER, double_rule
+from credence.quadrature.line import DOUBLE_DIGITS, FLOORS, Line
+from credence.quadrature.panels import Chain, log_offsets
+from credence.quadrature.survey import Bracket, climb, vertex
+
+_RIPPLE = 1e-9
+_NEGLIGIBLE = -700
+_FARTHEST_OCTAVE = 1 << 20
+
+
+def find_modes(line: Line, rate: int) -> list[tuple[Exact | float, Any]]:
+    """(position, mass) for the modes of f(θ)·exp(−rate·θ), from left to right. Masses below 10⁻³⁰⁰ are left out."""
+    mesh = line.table(FLOORS[1]).mesh
+    points, _ = mesh.survey.layout.points(mesh.panels, double_rule().nodes)
+    rows = Chain(mesh.panels, ORDER).rows
+    rows = rows[np.abs(points.exponent[rows]) < _FARTHEST_OCTAVE]
+    points, masses = points.take(rows), mesh.samples.heights[:, 0].ravel()[rows]
+    heights = masses - log_offsets(points)
+    if rate:
+        with Mpfr(64).active():
+            heights = heights - rate * points.minus(line.centre, Mpfr(64)).astype(float)
+    masses = masses - mesh.levels[0]
+    turns = _turning_points(np.nan_to_num(heights, nan=-1e300, neginf=-1e300, posinf=1e300))
+    valleys = [0, *turns[1::2], len(heights) - 1]
+    peaks = [i for i in range(len(valleys) - 1) if masses[valleys[i] : valleys[i + 1] + 1].max() > _NEGLIGIBLE]
+
+    def polished(place: int, sign: int) -> Any:
+        level = np.abs(heights - heights[place]) <= _RIPPLE * (1 + 1e-3 * abs(heights[place]))
+        first = max(np.flatnonzero(~level[:place]), default=-1)
+        last = place + min(np.flatnonzero(~level[place:]), default=len(level) - place)
+        ends = [end if end is not None else side * math.inf for side, end in zip((-1, 1), line.ends, strict=True)]
+        if math.isinf(ends[0]) if first < 0 and isinstance(ends[0], float) else False:
+            return -math.inf
+        if last == len(level) and isinstance(ends[1], float):
+            return math.inf
+        low, high = ends[0] if first < 0 else points.exact(first), ends[1] if last == len(level) else points.exact(last)
+        if sign < 0 and masses[place] < _NEGLIGIBLE - 3 * (line.digits or 0) - 100:
+            return points.exact(place)
+        corners = [a.position for a in mesh.survey.layout.anchors if a.singular and low <= a.position <= high]
+        return _extremum(line, rate, sign, [low, points.exact(place), high], corners)
+
+    cuts = [
+        None,
+        *(
+            polished(min(valleys[i + 1 : j + 1], key=heights.__getitem__), -1)
+            for i, j in zip(peaks, peaks[1:], strict=False)
+        ),
+        None,
+    ]
+    return [
+        (polished(turns[2 * peak], 1), line.probability(cuts[i], cuts[i + 1]) if len(peaks) > 1 else 1)
+        for i, peak in enumerate(peaks)
+    ]
+
+
+def _turning_points(heights: Array) -> list[int]:
+    """Alternating maxima and minima, starting and ending with a maximum. Ripples of rounding do not count."""
+    turns, best, sign = [], 0, 1
+    values = heights.tolist()
+    for place, height in enumerate(values):
+        if sign * (height - values[best]) > 0:
+            best = place
+        elif sign * (values[best] - height) > _RIPPLE * (1 + 1e-3 * abs(height)):
+            turns.append(best)
+            best, sign = place, -sign
+    return [*turns, best] if sign > 0 else turns
+
+
+def _extremum(line: Line, rate: int, sign: int, positions: list[Exact], corners: list[Exact]) -> Exact:
+    """Where sign·log f is largest between the outer positions. On a plateau it is the middle."""
+    digits = line.digits or DOUBLE_DIGITS
+    bits, span = 2 * bits_for(digits) + 64, positions[2] - positions[0]
+
+    def height(position: Exact) -> Any:
+        value = sign * line.integrand.log_at(position, bits)
+        return (
+            mpq(value) - sign * rate * position
+            if abs(value) < math.inf
+            else float(value)
+            if value == value
+            else -math.inf
+        )
+
+    def evaluate(_: Exact, others: list[Exact]) -> Array:
+        return np.array([height(position) for position in others], object)
+
+    at_corners = {corner: height(corner) for corner in corners}
+    top = max([height(positions[1]), *at_corners.values()])
+    level = [corner for corner, value in at_corners.items() if value == top or top - value < mpq(1, 1 << (bits - 8))]
+    if top == math.inf or (len(level) > 1 and top - height((level[0] + level[-1]) / 2) == 0):
+        return (level[0] + level[-1]) / 2
+    if len(level) > 1 and abs(top - height((level[0] + level[-1]) / 2)) < mpq(1, 1 << (bits - 8)):
+        return (level[0] + level[-1]) / 2
+    step = span / 10 ** (digits + 2)
+    if level and all(height(x) <= top for x in (level[0] - step, level[0] + step) if positions[0] <= x <= positions[2]):
+        return level[0]
+
+    def done(bracket: Bracket) -> bool:
+        if not line.integrand.is_precise:  # rounding hides the top itself; a parabola through its flanks finds it
+            return bool(bracket[1][1] - min(bracket[0][1], bracket[2][1]) < 1e-8)
+        return bool(bracket[2][0] - bracket[0][0] < step)
+
+    samples, best = climb(evaluate, positions, done)
+    return (
+        samples[best][0]
+        if line.integrand.is_precise or not 0 < best < len(samples) - 1
+        else vertex(samples[best - 1 : best + 2])
+    )

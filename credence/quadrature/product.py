@@ -1,0 +1,151 @@
+"""An integrand that is a product of factors, each a formula evaluated once for each of many sources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+from gmpy2 import mpq
+
+from credence.formulas.arithmetic import Array, Exact, bits_for, rational
+from credence.formulas.compile import compiled
+from credence.formulas.symbols import Z
+from credence.quadrature.numbers import Numbers
+
+if TYPE_CHECKING:
+    from credence.quadrature.evaluation import ProductIntegrand
+
+COVARIATE = sp.Symbol("x", real=True)
+"""The observation, in a factor that is not a function of x − θ alone."""
+LINE = (-sp.oo, sp.oo)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A log function of Z, and where its features are. All of it may also depend on COVARIATE."""
+
+    log_kernel: sp.Expr
+    support: tuple[sp.Expr, sp.Expr] = LINE
+    landmarks: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    breakpoints: tuple[sp.Expr, ...] = ()
+    poles: tuple[sp.Expr, ...] = ()
+    proper: bool = False
+    """Known to have a finite integral by itself."""
+
+    @classmethod
+    def of(cls, log_kernel: Any, support: Any = LINE, landmarks: Any = (), breakpoints: Any = ()) -> "Shape":
+        """A shape about whose poles nothing is known, so that any breakpoint or end may be one."""
+
+        def exact(numbers: Any) -> Any:
+            return tuple(sp.sympify(number, strict=True) for number in numbers)
+
+        ends = [end for end in exact(support) if not end.is_infinite]
+        features = tuple(map(exact, landmarks)), exact(breakpoints), (*exact(breakpoints), *ends)
+        return cls(*exact([log_kernel]), exact(support), *features)
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Σ countᵢ · g((positionᵢ − θ) / scaleᵢ), where g is the shape. By default it is g(θ)."""
+
+    shape: Shape
+    positions: Numbers = field(default_factory=lambda: Numbers(np.zeros(1)))
+    scales: Numbers = field(default_factory=lambda: Numbers(-np.ones(1)))
+    """One for all sources, or one for each."""
+    counts: Array = field(default_factory=lambda: np.ones(1, int))
+    covariates: Numbers | None = None
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def take(self, rows: Any) -> "Factor":
+        scales = self.scales.take(rows) if len(self.scales) > 1 else self.scales
+        covariates = self.covariates and self.covariates.take(rows)
+        return Factor(self.shape, self.positions.take(rows), scales, self.counts[rows], covariates)
+
+    def terms(self, theta: sp.Expr) -> list[sp.Expr]:
+        """Each source's term as an expression."""
+        scales = self.scales.expressions() * (len(self) // len(self.scales))
+        covariates = self.covariates.expressions() if self.covariates else [COVARIATE] * len(self)
+        return [
+            int(count) * self.shape.log_kernel.xreplace({Z: (position - theta) / scale, COVARIATE: x})
+            for position, scale, count, x in zip(self.positions.expressions(), scales, self.counts, covariates, strict=True)
+        ]  # fmt: skip
+
+
+class Sources:
+    """A factor's numbers as rationals, irrational ones rounded to `bits`."""
+
+    def __init__(self, factor: Factor, bits: int) -> None:
+        self.factor, self.bits = factor, bits
+        self.positions, self.scales = factor.positions.rationals(bits), factor.scales.rationals(bits)
+        self.covariates = factor.covariates.rationals(bits) if factor.covariates else None
+
+    def numbers(self, expr: sp.Expr) -> Array:
+        """A constant of the shape, for each source."""
+        if not expr.has(COVARIATE):
+            return np.array([rational(expr, self.bits)], object)
+        if (linear := _linear(expr)) is not None:
+            return rational(linear[0], self.bits) * self.covariates + rational(linear[1], self.bits)
+        values = compiled(expr, (COVARIATE,)).precise([self.covariates], self.bits, len(self.factor))
+        return np.array([mpq(value) if value.is_finite() else mpq(0) for value in values], object)
+
+    def where(self, z: sp.Expr) -> Array:
+        """The θ at which each source's argument is `z`."""
+        return self.positions if z == 0 else self.positions - self.scales * self.numbers(z)
+
+    def widths(self, width: sp.Expr) -> Array:
+        return np.broadcast_to(abs(self.scales * self.numbers(width)), len(self.factor))
+
+    def support(self) -> tuple[Exact | None, Exact | None]:
+        ends = self.factor.shape.support
+        lower, upper = ends if self.scales[0] < 0 else ends[::-1]
+        return None if lower.is_infinite else self.where(lower).max(), None if upper.is_infinite else self.where(
+            upper
+        ).min()
+
+
+@lru_cache(maxsize=256)
+def _linear(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    slope = expr.diff(COVARIATE)
+    return None if slope.free_symbols else (slope, expr.xreplace({COVARIATE: sp.S.Zero}))
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """exp of the sum of its factors."""
+
+    factors: tuple[Factor, ...]
+
+    @classmethod
+    def from_expression(
+        cls, log_kernel: sp.Expr, support: Any = LINE, landmarks: Sequence[Any] = (), breakpoints: Sequence[Any] = ()
+    ) -> "Product":
+        return cls((Factor(Shape.of(log_kernel, support, landmarks, breakpoints)),))
+
+    def times(self, shape: Shape) -> "Product":
+        return replace(self, factors=(*self.factors, Factor(shape)))
+
+    def integrand(self, digits: int | None = None) -> "ProductIntegrand":
+        """The product in numbers, good for results of this many digits."""
+        from credence.quadrature.evaluation import ProductIntegrand
+
+        # Rounding a position must not show, even in a peak far narrower than its distance from 0.
+        return ProductIntegrand(self, 192 + 2 * bits_for(digits or 0) + 2 * self._span())
+
+    def _span(self) -> int:
+        """The most binary orders of magnitude between any two of its numbers."""
+        exponents = [0]
+        for factor in self.factors:
+            exponents += _shape_exponents(factor.shape)
+            for numbers in (factor.positions, factor.scales):
+                exponents += [12] if numbers.logarithmic else numbers.exponents()
+        return max(exponents) - min(exponents)
+
+
+@lru_cache(maxsize=1024)
+def _shape_exponents(shape: Shape) -> list[int]:
+    constants = [*shape.support, *shape.breakpoints, *(number for landmark in shape.landmarks for number in landmark)]
+    return Numbers.of(c for c in constants if not c.free_symbols and not c.is_infinite).exponents()

@@ -1,0 +1,111 @@
+"""Functions whose integrals against the density are wanted."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from credence.errors import AccuracyError
+from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr, Mpmath, rational, rounded_up
+from credence.formulas.compile import Compiled
+from credence.formulas.running import settle
+from credence.quadrature.integrand import Points
+
+Weights = Callable[[Points, Arithmetic], Sequence[Array]]
+"""The values of some functions at the points. In doubles and MPFR, 0, inf or nan may stand for "out of range"."""
+
+
+def no_weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
+    return []
+
+
+def central_powers(centre: Exact, order: int, exponential: bool = False) -> Weights:
+    """d and d² (up to `order`), where d is θ − centre, or exp(θ − centre) − 1."""
+
+    def weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
+        distance = points.minus(centre, arithmetic)
+        if exponential:
+            distance = arithmetic.function("expm1")(distance)
+        return [distance, distance * distance] if order == 2 else [distance]
+
+    return weights
+
+
+def formula_weight(formula: Compiled) -> Weights:
+    def weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
+        def inputs(inner: Arithmetic, rows: Any = slice(None), program: Any = formula.program) -> list[Array]:
+            bits = 4 * inner.bits + max(anchor.numerator.bit_length() for anchor in points.anchors)
+            return [points.take(rows).minus(rational(root, bits), inner) for _, root in program.inputs]
+
+        if arithmetic is DOUBLES:
+            values, errors = formula.in_doubles(lambda program: inputs(DOUBLES, program=program))
+            sizes = np.abs(values)  # near a simple zero, it is the size nearby that counts
+            return [np.broadcast_to(np.where(errors <= 1e4 * sizes, values, math.nan), len(points))]
+        start = np.full(len(points), arithmetic.bits)
+        goal = 16 - arithmetic.bits
+        values, _ = settle(formula.program, inputs, start, lambda size, _: np.fmax(size, -4096) + goal, keep_range=True)
+        return [arithmetic.numbers(values)]
+
+    return weights
+
+
+def function_weight(function: Callable[[Any], Any], digits: int | None, exponential: bool) -> Weights:
+    """A Python function of θ, or of exp(θ): it gets an array of doubles, or with `digits` one mpmath number at a time."""
+
+    def weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
+        if digits is None:
+            theta = points.minus(0, DOUBLES)
+            values = _on_doubles(function, np.exp(theta) if exponential else theta)
+            return [values if arithmetic is DOUBLES else arithmetic.numbers(values.tolist())]
+        exact = Mpmath(rounded_up(max(arithmetic.bits, 4 * digits + 32)))
+        theta = points.minus(0, exact)
+        values = [function(x) for x in (exact.function("exp")(theta) if exponential else theta)]
+        if any(_is_rounded(value, digits) for value in values):
+            raise AccuracyError(
+                f"the function gives fewer than {digits} digits; pass a formula, or compute in x.context"
+            )
+        return [arithmetic.numbers([int(v) if isinstance(v, bool | np.bool_) else v for v in values])]
+
+    return weights
+
+
+def _is_rounded(value: Any, digits: int) -> bool:
+    if isinstance(value, float):
+        return digits > 12 and not (1024 * value).is_integer()
+    return hasattr(value, "context") and value.context.dps < digits
+
+
+def _on_doubles(function: Callable[[Any], Any], theta: Array) -> Array:
+    def one(x: float) -> float:
+        try:
+            return float(function(x))
+        except OverflowError:
+            return math.nan
+
+    try:
+        return np.broadcast_to(np.asarray(function(theta), float), theta.shape)
+    except (TypeError, ValueError):  # it takes one number at a time
+        return np.array([one(x) for x in theta.tolist()])
+
+
+def log_weights(weights: Weights, points: Points, bits: int | None = None) -> tuple[Array, Array]:
+    """log|w| and the sign of w, with a row for each function and a first row for w = 1.
+
+    The logs are doubles, or MPFR numbers of `bits` bits.
+    """
+    with DOUBLES.active():
+        values = np.array([np.ones(len(points)), *weights(points, DOUBLES)], float)
+        logs, signs = np.log(np.abs(values)), np.sign(values)
+    rows = np.flatnonzero(~(np.abs(logs) < 690).all(axis=0))
+    if bits is not None:
+        logs, rows = np.zeros(logs.shape, object), np.arange(len(points))
+    for arithmetic in (Mpfr(bits or 64), Mpmath(bits or 64)) if len(values) > 1 else ():
+        if rows.size:
+            with arithmetic.active():
+                values = np.array(weights(points.take(rows), arithmetic), object)
+                found = arithmetic.function("logabs")(values)
+                signs[1:, rows] = np.where(values < 0, -1, 1)
+                logs[1:, rows] = Mpfr(bits).numbers(found.ravel()).reshape(found.shape) if bits else found.astype(float)
+                rows = rows[~(abs(found) < math.inf).all(axis=0)]
+    return logs, signs
