@@ -142,3 +142,13 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
         return done[node]
 
     return visit(expr)
+
+
+def log_gamma(argument: sp.Expr) -> sp.Expr:
+    """log Γ(argument)."""
+    return apply(sp.loggamma, argument)
+
+
+def log_beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """log B(a, b)."""
+    return log_gamma(a) + log_gamma(b) - log_gamma(a + b)

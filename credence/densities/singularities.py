@@ -1,0 +1,160 @@
+"""The points at which an expression in Z stops being analytic.
+
+Each function is singular where some quantity is zero: its argument for `log` and `Abs`, the difference of two
+arguments for `Max`. Those zeros are found in closed form if possible, else branch by branch, else numerically.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import combinations, pairwise
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from credence.asymptotics import current_facts
+from credence.densities.constants import Support, by_value, in_order, is_infinite, known_order, may_lie_inside
+from credence.densities.roots import exact_zeros, nearby_integers
+from credence.errors import Undecided
+from credence.formulas import build
+from credence.formulas.enclosure import domain_of, enclose, never_negative, proved_sign
+from credence.formulas.pieces import BRANCHING, resolved
+from credence.formulas.symbols import Z
+
+_AT_ZERO = {"log", "Abs", "sign", "Heaviside", "Ei", "coth", "csch", "acot"}
+_AT_ZERO_OF_SECOND = {"besselk", "besseli", "besselj", "expint", "uppergamma", "lowergamma"}
+_AT_PLUS_AND_MINUS_ONE = {"asin", "acos", "atanh", "acosh", "erfinv"}
+_AT_NEGATIVE_INTEGERS = {"gamma", "loggamma", "polygamma", "beta"}
+_STEPS = 32
+
+
+def _critical(node: sp.Basic, support: Support) -> list[sp.Expr]:
+    """The quantities at whose zeros the node itself is singular."""
+    name, args = type(node).__name__, node.args
+    if isinstance(node, Relational | sp.Max | sp.Min):
+        return [a - b for a, b in combinations(args, 2)]
+    if node.is_Pow:
+        return [] if node.exp.is_Integer and node.exp.p > 0 else [node.base]
+    if name in _AT_ZERO or name in _AT_ZERO_OF_SECOND:
+        return [args[name in _AT_ZERO_OF_SECOND]]
+    if name in _AT_PLUS_AND_MINUS_ONE:
+        return [args[0] - 1, args[0] + 1]
+    if name in ("tan", "sec", "cot", "csc"):
+        return [(sp.cos if name in ("tan", "sec") else sp.sin)(args[0])]
+    if name in ("floor", "ceiling"):
+        return [args[0] - k for k in nearby_integers(args[0], support, _STEPS)]
+    if name in _AT_NEGATIVE_INTEGERS:
+        return [arg - k for arg in args if arg.has(Z) for k in nearby_integers(arg, support) if k <= 0]
+    if name in ("betainc", "betainc_regularized"):
+        return [end - k for end in args[2:] for k in (0, 1)]
+    shifts = {"factorial": (-1, -2), "zeta": (1,), "erfcinv": (0, 2), "LambertW": (-1 / sp.E,), "hyper": (1,)}
+    return [args[-1] - shift for shift in shifts.get(name, ())]
+
+
+def _candidates(expr: sp.Basic, support: Support) -> Iterator[sp.Expr]:
+    if not expr.has(Z):
+        return
+    if isinstance(expr, sp.Piecewise):
+        yield from _candidates_of_pieces(expr, support)
+        return
+    for arg in expr.args:
+        yield from singular_points(arg, support)
+    for quantity in _critical(expr, support):
+        yield from zeros(quantity, support)
+
+
+def _candidates_of_pieces(expr: sp.Piecewise, support: Support) -> Iterator[sp.Expr]:
+    """A piece's own singularities count only where that piece applies."""
+    switches = [point for _, where in expr.args for point in singular_points(where, support)]
+    yield from switches
+    if expr.free_symbols.union(*(end.free_symbols for end in support)) != {Z}:
+        yield from (point for value, _ in expr.args for point in singular_points(value, support))
+        return
+    for part in split(support, switches):
+        conditions = ((value, branch_on(where, part)) for value, where in expr.args)
+        yield from singular_points(build.piecewise(conditions), part)
+
+
+def singular_points(expr: sp.Basic, support: Support) -> tuple[sp.Expr, ...]:
+    """The points strictly inside `support` where `expr` may not be analytic; a `Float` has no closed form.
+
+    >>> singular_points(abs(Z - 1) + sp.log(Z**2 + 1) + 1 / (Z**2 - 2), (0, sp.oo))
+    (1, sqrt(2))
+    """
+    return () if expr.is_Atom else _singular_points(expr, sp.Tuple(*support).args, current_facts())
+
+
+@lru_cache(maxsize=4096)
+def _singular_points(expr: sp.Basic, support: Support, facts: object) -> tuple[sp.Expr, ...]:
+    return in_order(_candidates(expr, support))
+
+
+def breakpoints_of(log_kernel: sp.Expr, support: Support) -> tuple[sp.Expr, ...]:
+    """The singular points, each as an exact number."""
+    return tuple(map(as_exact, singular_points(log_kernel, support)))
+
+
+def as_exact(point: sp.Expr) -> sp.Expr:
+    """A rational in place of a point that is known only numerically."""
+    return sp.Rational(point) if point.is_Float else point
+
+
+def zeros(expr: sp.Expr, support: Support) -> list[sp.Expr]:
+    """The isolated zeros strictly inside `support`, and the ends of stretches on which `expr` is zero."""
+    if expr.has(sp.I) and not expr.is_Add:
+        return []
+    return [point for point in exact_zeros(expr, support, _zeros_by_branch) if may_lie_inside(point, support)]
+
+
+def _zeros_by_branch(expr: sp.Expr, support: Support) -> list[sp.Expr]:
+    if inner := singular_points(expr, support):
+        return [*inner, *(point for part in split(support, inner) for point in zeros(branch_on(expr, part), part))]
+    if (branch := branch_on(expr, support)) != expr:
+        return zeros(branch, support)
+    if expr.is_Add and all(never_negative(term, domain_of(*support)) for term in expr.args):
+        return zeros(expr.args[0], support)
+    _require_numbers(expr, support)
+    from credence.densities.scan import numerical_zeros
+
+    return numerical_zeros(expr, support)
+
+
+def split(support: Support, points: Iterable[sp.Expr]) -> list[Support]:
+    """The intervals into which the points cut `support`."""
+    return list(pairwise([support[0], *sorted(in_order(points), key=by_value), support[1]]))
+
+
+def inner_point(support: Support) -> sp.Expr:
+    """A point well inside the interval, and of no special kind."""
+    low, high = map(as_exact, support)
+    step = sp.Rational(19, 41)
+    if is_infinite(low):
+        return step if is_infinite(high) else high - step
+    return low + step if is_infinite(high) else low + step * (high - low)
+
+
+def branch_on(expr: sp.Basic, part: Support) -> sp.Basic:
+    """The branch that `expr` takes on an interval with none of its singular points."""
+    if not expr.has(*BRANCHING):
+        return expr
+    return resolved(expr, lambda quantity: sign_on(quantity, part))
+
+
+def sign_on(expr: sp.Expr, part: Support) -> int | None:
+    """The sign of an expression that keeps one sign on an interval; None if it is not real there."""
+    if not expr.has(Z):
+        return None if expr.is_extended_real is False else known_order(expr, sp.S.Zero)
+    if sign := proved_sign(expr, domain_of(*part)):
+        return sign
+    point = inner_point(part)
+    if sign := proved_sign(expr, enclose(point) or domain_of(*part)):
+        return sign
+    if expr.free_symbols != {Z} or point.free_symbols:
+        return known_order(build.substitute(expr, {Z: point}), sp.S.Zero)
+    from credence.densities.scan import sign_at
+
+    return sign_at(expr, point)
+
+
+def _require_numbers(expr: sp.Expr, support: Support) -> None:
+    if names := sorted(map(str, sp.Tuple(expr, *support).free_symbols - {Z})):
+        raise Undecided(f"cannot tell where {expr} is zero for all values of {', '.join(names)}; give them values")

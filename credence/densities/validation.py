@@ -1,0 +1,157 @@
+"""Checks that a formula is a density, and finds its true support.
+
+Between consecutive singular points and zeros a formula keeps one sign and stays real or not real, so one point of each
+interval settles it. Most formulas skip even that, because interval arithmetic proves them positive.
+"""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from credence.asymptotics import DependsOnParameters, Oscillates, Unsettled, assuming, cases, sign
+from credence.densities.base import Density
+from credence.densities.constants import Support, is_infinite, known_order
+from credence.densities.ends import X, doubtful_approaches, is_integrable, path_to
+from credence.densities.singularities import as_exact, branch_on, sign_on, singular_points, split, zeros
+from credence.errors import DensityError, Undecided
+from credence.formulas import build
+from credence.formulas.enclosure import domain_of, never_negative, proved_sign
+from credence.formulas.logarithm import log_of
+from credence.formulas.pieces import restricted
+from credence.formulas.symbols import Z
+
+
+def from_formula(
+    name: str, formula: sp.Expr, variable: str, support: Support, assumptions: Sequence[sp.Basic], improper: bool
+) -> Density:
+    """The density proportional to `formula`. What integrability asks of its parameters joins the assumptions."""
+    check = _Check(name, variable)
+    with assuming(assumptions):
+        kernel, support = check.log_kernel(restricted(formula, domain_of(*support)), support)
+        needed = () if improper else check.integrability(kernel, support)
+    exact_support = as_exact(support[0]), as_exact(support[1])
+    return Density(name, kernel, exact_support, None, (*assumptions, *needed), known_proper=None if improper else True)
+
+
+def _shown(point: sp.Expr) -> str:
+    text = str(point)
+    return str(point.evalf(6)) if point.is_number and len(text) > 16 else text
+
+
+class _Check:
+    def __init__(self, name: str, variable: str) -> None:
+        self.name, self.variable = name, variable
+
+    def between(self, part: Support) -> str:
+        low, high = part
+        if is_infinite(low):
+            return f"for every {self.variable}" if is_infinite(high) else f"for {self.variable} < {_shown(high)}"
+        if is_infinite(high):
+            return f"for {self.variable} > {_shown(low)}"
+        return f"for {_shown(low)} < {self.variable} < {_shown(high)}"
+
+    def refuse(self, fault: str, part: Support) -> DensityError:
+        hint = 'support="positive"' if part[1] == 0 else "a support that leaves this out"
+        return DensityError(f"{self.name} is {fault} {self.between(part)}; correct the formula, or give {hint}")
+
+    def log_kernel(self, formula: sp.Expr, support: Support) -> tuple[sp.Expr, Support]:
+        """The logarithm, and the support without any stretch at an end where the formula is zero."""
+        if _is_total(formula) and proved_sign(_with_known_signs(formula), domain_of(*support)) == 1:
+            return log_of(formula, domain_of(*support)), support
+        parts = split(support, [*singular_points(formula, support), *zeros(_with_known_signs(formula), support)])
+        branches = [branch_on(formula, part) for part in parts]
+        alive = [self.is_positive(branch, part) for branch, part in zip(branches, parts, strict=True)]
+        if not any(alive):
+            raise DensityError(f"{self.name} is zero {self.between(support)}; a density is positive somewhere")
+        first, last = alive.index(True), len(alive) - alive[::-1].index(True)
+        kept = list(zip(parts, branches, alive, strict=True))[first:last]
+        inner = parts[first][0], parts[last - 1][1]
+        for point, side in zip(support, (1, -1), strict=True):
+            self.require_no_late_sign_change(formula, point, side)
+        if _has_endless_branches(formula):
+            return log_of(formula, domain_of(*support)), support
+        if len({branch for _, branch, _ in kept}) == 1:
+            return log_of(kept[0][1], domain_of(*inner)), inner
+        return (
+            log_of(restricted(formula, domain_of(*inner)), domain_of(*inner)) if all(alive) else _joined(kept)
+        ), inner
+
+    def is_positive(self, branch: sp.Expr, part: Support) -> bool:
+        """True, or False where the formula is zero. Anything else is refused."""
+        if branch.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            raise self.refuse("infinite or not defined", part)
+        found = sign_on(_with_known_signs(branch), part)
+        if found is None and (names := sorted(map(str, branch.free_symbols - {Z}))):
+            raise Undecided(
+                f"cannot tell that {self.name} is positive {self.between(part)} for all values of {', '.join(names)}; "
+                "give them values, or narrow them with assume="
+            )
+        if found is None or found < 0:
+            raise self.refuse("not real" if found is None else "negative", part)
+        return found > 0
+
+    def require_no_late_sign_change(self, formula: sp.Expr, point: sp.Expr, side: int) -> None:
+        """A numerical search for zeros has a finite range, so ask the expansion about what lies beyond it."""
+        if not is_infinite(point) or never_negative(formula) or formula.is_rational_function(Z):
+            return
+        try:
+            negative = sign(formula, X, where=path_to(point, side)) < 0
+        except Oscillates:
+            negative = True
+        except Unsettled:
+            return  # this only adds to the search, which found nothing
+        if negative:
+            raise DensityError(f"{self.name} is negative as {self.variable} tends to {point}; correct the formula")
+
+    def integrability(self, kernel: sp.Expr, support: Support) -> tuple[sp.Basic, ...]:
+        """What the parameters must satisfy for the integral to be finite."""
+        needed: list[sp.Basic] = []
+        for point, side in doubtful_approaches(kernel, support):
+            with assuming(needed):
+                needed += self.integrability_at(kernel, point, side)
+        return tuple(needed)
+
+    def integrability_at(self, kernel: sp.Expr, point: sp.Expr, side: int) -> tuple[sp.Basic, ...]:
+        try:
+            holds = sp.true if is_integrable(kernel, point, side) else sp.false
+        except DependsOnParameters:
+            holds = sp.Or(*(case for case, finite in cases(lambda: is_integrable(kernel, point, side)) if finite))
+        if holds is sp.false:
+            place = (
+                f"as {self.variable} tends to {point}"
+                if is_infinite(point)
+                else f"at {self.variable} = {_shown(point)}"
+            )
+            raise DensityError(
+                f"{self.name} is not integrable {place}; correct the formula or its support (only a prior may be improper)"
+            )
+        return () if holds is sp.true else tuple(sorted(sp.And.make_args(holds), key=sp.default_sort_key))
+
+
+def _is_total(formula: sp.Expr) -> bool:
+    """Whether the formula has a finite value throughout: every Piecewise ends with True, and nothing is infinite."""
+    open_ended = any(node.args[-1].cond is not sp.true for node in formula.atoms(sp.Piecewise))
+    return not open_ended and not formula.has(sp.oo, -sp.oo)
+
+
+def _has_endless_branches(formula: sp.Expr) -> bool:
+    """Whether it may switch branches periodically, so that the intervals examined are only the nearest."""
+    return bool(formula.has(sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc, sp.floor, sp.ceiling))
+
+
+def _with_known_signs(formula: sp.Expr) -> sp.Expr:
+    """The formula with each factor that the assumptions make positive, such as 1 - w, as an absolute value would be."""
+    sums = [node for node in formula.atoms(sp.Add) if node.free_symbols and not node.has(Z)]
+    known = {
+        node: sp.exp(sp.log(node, evaluate=False), evaluate=False) for node in sums if known_order(node, sp.S.Zero) == 1
+    }
+    return formula.xreplace({node: sp.Dummy(positive=True) for node in known})
+
+
+def _joined(kept: Sequence[tuple[Support, sp.Expr, bool]]) -> sp.Expr:
+    """The log kernel interval by interval."""
+    pieces = [
+        (log_of(branch, domain_of(*part)) if alive else -sp.oo, sp.Le(Z, as_exact(part[1]), evaluate=False))
+        for part, branch, alive in kept
+    ]
+    return build.piecewise([*pieces[:-1], (pieces[-1][0], sp.true)])
