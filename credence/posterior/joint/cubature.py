@@ -22,6 +22,9 @@ _TOLERANCE = 4e-9
 _SLACK = 3.0
 """How far, in logs, the guess of an expectation may be off before the integral is done again."""
 _FARTHEST = 690.0
+_SMOOTH_EDGES = np.array([0.0, 1.9])
+_ROUGH_EDGES = np.array([0.0, 0.15, 0.3, 0.5, 0.75, 1.1, 1.9])
+ROUNDING = 4 * np.finfo(float).eps
 
 Functions = Callable[[Points], Sequence[Array]]
 
@@ -33,6 +36,19 @@ class Envelope:
     tilts: Sequence[Tilt]
     functions: Functions | None
     log_integrals: Array
+
+    @classmethod
+    def guessed(cls, survey: Survey, tilts: Sequence[Tilt], functions: Functions | None) -> "Envelope":
+        """The envelope with the integrals that a survey suggests, which are right to a few units in their logs."""
+        knots, grid, envelope = survey.knots, survey.slices.log_scale, cls(tilts, functions, np.empty(0))
+        masses = knots["height"] + (np.log(np.gradient(grid))[knots["row"]] if len(grid) > 1 else 0.0)
+        guesses = []
+        for widths in (-1.0, 1.0):
+            points = survey.slices.points(knots, widths)
+            parts = envelope.parts(points, envelope.values(points))
+            guesses.append([np.fmax.reduce(masses + part.ravel(), initial=-np.inf) for part in parts])
+        best = np.max(guesses, axis=0)
+        return cls(tilts, functions, np.where(np.isfinite(best), best, best[0]))
 
     def parts(self, points: Points, values: Sequence[Array]) -> list[Array]:
         """The log size of 1, of each tilt and of the functions' `values`."""
@@ -66,28 +82,17 @@ class Envelope:
         ]
 
 
-def _first_guesses(survey: Survey, envelope: Envelope) -> Array:
-    """The log integral of each part of the envelope, to within a few units."""
-    knots, grid = survey.knots, survey.slices.log_scale
-    spacing = np.log(np.gradient(grid))[knots["row"]] if len(grid) > 1 else 0.0
-    guesses = []
-    for widths in (-1.0, 1.0):
-        points = survey.slices.points(knots, widths)
-        parts = envelope.parts(points, envelope.values(points))
-        guesses.append([np.fmax.reduce(knots["height"] + spacing + part.ravel(), initial=-np.inf) for part in parts])
-    best = np.max(guesses, axis=0)
-    return np.where(np.isfinite(best), best, best[0])
-
-
 def _order(surface: Surface) -> int:
     """Many kinks make many short panels, on which a low order is enough."""
     kinks = sum(len(group.shape.kinks) * len(group.centre) for group in surface.columns)
     return 24 if kinks < 8 else 12 if kinks < 600 else 8
 
 
-def slice_integrals(slices: Slices, envelope: Envelope, log_floor: Array) -> tuple[Lines, Refined, list[Array]]:
-    """Integrate over μ in each slice: the nodes, their panels, and each function's conditional share of the envelope."""
-    stretches = slices.stretches(log_floor, _TOLERANCE)
+def slice_integrals(
+    slices: Slices, envelope: Envelope, log_floor: Array, tolerance: float = _TOLERANCE
+) -> tuple[Lines, Refined, list[Array]]:
+    """Integrate over μ in each slice: the nodes, their panels, and each function's share of the envelope."""
+    stretches = slices.stretches(log_floor, tolerance)
 
     def integrand(label: Array, s: Array) -> tuple[Array, list[Array]]:
         points, log_step = stretches.points(label, s, slices.log_scale)
@@ -96,7 +101,7 @@ def slice_integrals(slices: Slices, envelope: Envelope, log_floor: Array) -> tup
         return slices.surface.log_density(points, log_step) + log_size, envelope.relative(values, log_size)
 
     rows = len(slices.log_scale)
-    refined = refine_panels(integrand, stretches.panels, rows, _TOLERANCE, log_floor, _order(slices.surface))
+    refined = refine_panels(integrand, stretches.panels, rows, tolerance, log_floor, _order(slices.surface))
     panels = refined.panels
     points, _ = stretches.points(panels["label"], refined.points, slices.log_scale)
     values = envelope.values(points)
@@ -127,9 +132,15 @@ class _Outer:
                 places.setdefault(point, min(width + abs(point - place) / 3 for place, width in places.items()))
         anchors, widths = np.array(sorted(places.items())).T
         reach = np.concatenate([[anchors[0] - lower], np.diff(anchors) / 2, [upper - anchors[-1]]])
-        self.anchor, self.step = np.tile(anchors, 2), np.concatenate([-widths, widths])
-        limit = np.arcsinh(np.concatenate([reach[:-1], reach[1:]]) / np.abs(self.step))
-        self.panels = lay_out(np.zeros(len(limit), np.intp), 0.0, 1.9, np.minimum(limit, _FARTHEST), np.isinf(limit))
+        # Kinks that cross leave the integrand only twice differentiable, so it starts in shorter panels.
+        edges = _ROUGH_EDGES if any(len(group.shape.kinks) > 1 for group in self.surface.columns) else _SMOOTH_EDGES
+        self.anchor, self.step, reach = (
+            np.repeat(np.concatenate(halves), len(edges) - 1)
+            for halves in ((anchors, anchors), (-widths, widths), (reach[:-1], reach[1:]))
+        )
+        start, stop = np.tile(edges[:-1], 2 * len(anchors)), np.tile(edges[1:], 2 * len(anchors))
+        limit = np.minimum(np.arcsinh(reach / np.abs(self.step)), np.where(stop == edges[-1], np.inf, stop))
+        self.panels = lay_out(np.zeros(len(limit), np.intp), start, stop, np.minimum(limit, _FARTHEST), np.isinf(limit))
 
     def __call__(self, label: Array, s: Array) -> tuple[Array, list[Array]]:
         anchor, step = self.anchor[label, None], self.step[label, None]
@@ -159,7 +170,8 @@ class _Outer:
 def integrate(survey: Survey, tilts: Sequence[Tilt] = (), functions: Functions | None = None) -> Mesh:
     """Nodes on which the posterior converges, and the expectations of exp(tilt) and of the functions."""
     with np.errstate(all="ignore"):
-        guesses = _first_guesses(survey, Envelope(tilts, functions, np.empty(0)))
+        guesses = Envelope.guessed(survey, tilts, functions).log_integrals
+        require_accuracy(ROUNDING * abs(guesses[0]) / 1000)
         for _ in range(3):
             envelope = Envelope(tilts, functions, guesses)
             mesh = _Outer(survey.slices.surface, envelope, survey.modes(envelope)).integrate()
@@ -171,8 +183,7 @@ def integrate(survey: Survey, tilts: Sequence[Tilt] = (), functions: Functions |
             guesses = np.where(np.isfinite(found), found, guesses)
         else:
             raise AccuracyError("the weights of the posterior's regions did not settle in doubles; pass digits=")
-        error = max(mesh.error, 4 * np.finfo(float).eps * abs(mesh.log_integral) if len(excess) else 0.0)
-    require_accuracy(error)
+    require_accuracy(max(mesh.error, ROUNDING * abs(mesh.log_integral)))
     return mesh
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credence.posterior.joint.cubature import Functions, integrate
+from credence.posterior.joint.cubature import ACCURACY, ROUNDING, Functions, integrate
 from credence.posterior.joint.modes import Mode, Survey
 from credence.posterior.joint.nodes import Mesh
 from credence.posterior.joint.probabilities import Tails
@@ -31,6 +31,11 @@ class Integral:
     def main_mode(self) -> Mode:
         """The heaviest mode. μ is measured from its centre."""
         return self.problem.modes()[0]
+
+    @property
+    def suits_doubles(self) -> bool:
+        """Whether the log density is small enough for a double to hold it to the accuracy promised."""
+        return 2 * ROUNDING * abs(self.main_mode.log_mass) < ACCURACY
 
     def from_centre(self, points: Points) -> tuple[Array, Array]:
         """The sign and the log size of μ less the centre of the main mode."""

@@ -68,7 +68,12 @@ class Kernel:
             return self._whole(z)
         # Most residuals lie in the central piece, and need not pay for the others.
         outer = np.flatnonzero((z <= self.centre_ends[0]) | (z >= self.centre_ends[1]))
-        values = np.array(_function(self.centre, *self.centre_ends)(z.clip(*self.centre_ends)), order="C")
+        values = np.array(
+            _function(self.centre, *self.centre_ends)(
+                np.minimum(np.maximum(z, self.centre_ends[0]), self.centre_ends[1])
+            ),
+            order="C",
+        )
         values.ravel()[outer] = self._whole(z.ravel()[outer])
         return values
 

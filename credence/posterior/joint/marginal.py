@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,15 +12,22 @@ import sympy as sp
 
 from credence.display import Displayed, Summary
 from credence.errors import AccuracyError, CredenceError
-from credence.formulas.arithmetic import Exact, rational
+from credence.formulas.arithmetic import DOUBLES, Exact, Mpmath, context, rational
+from credence.formulas.compile import compile_expression, public_number
 from credence.formulas.parse import exact
 from credence.formulas.symbols import Z
+from credence.posterior.expectation import read_function
 from credence.posterior.joint.integral import Integral
 from credence.posterior.joint.kernel import signed_sum
 from credence.posterior.joint.nodes import Mesh
 from credence.posterior.joint.surface import Points
-from credence.posterior.sample import read_number
+from credence.quadrature import integrand
 from credence.quadrature.batch_panels import Array
+from credence.quadrature.numbers import read_number
+from credence.quadrature.weights import function_weight
+
+_WIDE = context(64)
+"""Numbers as precise as doubles, with no limit to their range."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,18 +51,18 @@ class Marginal(Displayed):
 
     @abstractmethod
     def _deviation(self, points: Points) -> tuple[Array, Array]:
-        """The sign and the log size of the parameter less `_origin`."""
+        """The sign and the log size of the parameter less `_centre`."""
 
     @abstractmethod
-    def _tail(self, point: Exact, side: int) -> float:
+    def _tail(self, point: Exact, side: int) -> Any:
         """The probability below (side −1) or above a point."""
 
     @abstractmethod
-    def _quantile(self, probability: float, side: int) -> float:
+    def _quantile(self, probability: Exact, side: int) -> Any:
         """The point with a probability of at most one half on its `side`."""
 
     @abstractmethod
-    def _logpdf(self, point: Exact) -> float:
+    def _logpdf(self, point: Exact) -> Any:
         """The log density at a point."""
 
     @abstractmethod
@@ -68,71 +75,56 @@ class Marginal(Displayed):
         """The ends of the support."""
 
     @property
-    def _origin(self) -> float:
-        return 0.0
+    def _centre(self) -> Exact:
+        return rational(0)
 
-    def _has_moment(self, p: float) -> bool:
+    def _result(self, value: Any) -> Any:
+        """A float, or an mpf for a value beyond the range of floats."""
+        rounded = float(value)
+        return rounded if 1e-307 < abs(rounded) < math.inf or not value - rounded != 0 else public_number(value, 64)
+
+    def _has_moment(self, p: Any) -> bool:
         return self._integrable(exact(p) * sp.log(abs(Z)))
 
-    def _missing_moment(self, p: float) -> float:
+    def _missing_moment(self, p: Any) -> float:
         """∞ with the sign of the side that diverges, or nan if both do and their signs differ."""
         if self._support[0] >= 0 or p % 2 == 0:
             return math.inf
-        weights = (sp.Piecewise((exact(p) * sp.log(abs(Z)), side * Z > 0), (0, True)) for side in (-1, 1))
-        return sum(
-            side * math.inf for side, weight in zip((-1, 1), weights, strict=True) if not self._integrable(weight)
-        )
+        weights = {side: sp.Piecewise((exact(p) * sp.log(abs(Z)), side * Z > 0), (0, True)) for side in (-1, 1)}
+        return sum(side * math.inf for side, weight in weights.items() if not self._integrable(weight))
+
+    def _about(self, points: Points, origin: Any) -> tuple[Array, Array]:
+        """The sign and the log size of the parameter less `_centre` less `origin`."""
+        return signed_sum(*self._deviation(points), -float(_WIDE.sign(origin)), float(_WIDE.log(abs(origin))))
 
     @cached_property
-    def _mean_deviation(self) -> float:
+    def _mean_deviation(self) -> Any:
         mesh = self._mesh(1)
         with np.errstate(all="ignore"):
             return _signed_mean(mesh, *self._deviation(mesh.lines.points))
 
-    def mean(self) -> float:
-        """The mean: ±∞ or nan if the tails say that there is none."""
-        return _finite(self._origin + self._mean_deviation) if self._has_moment(1) else self._missing_moment(1)
+    @cached_property
+    def _mean(self) -> Any:
+        return _wide(self._centre) + self._mean_deviation
 
     @cached_property
-    def _log_variance(self) -> float:
-        mesh, mean = self._mesh(2), _finite(self._mean_deviation)
+    def _variance(self) -> Any:
+        mesh = self._mesh(2)
         with np.errstate(all="ignore"):
-            _, log_size = signed_sum(*self._deviation(mesh.lines.points), -np.sign(mean), np.log(abs(mean)))
-            return mesh.log_sum(2 * log_size) - mesh.log_integral
+            return _signed_mean(mesh, np.ones(1), 2 * self._about(mesh.lines.points, self._mean_deviation)[1])
 
-    def _spread(self, power: float) -> float:
-        if not self._has_moment(2):
-            return math.inf if self._has_moment(1) else math.nan
-        return _exponential(power * self._log_variance)
-
-    def var(self) -> float:
-        """The variance: ∞ if only the mean exists, and nan if not even that."""
-        return self._spread(1)
-
-    def std(self) -> float:
-        """The standard deviation."""
-        return self._spread(0.5)
-
-    def moment(self, p: float) -> float:
-        """The p-th moment about 0."""
-        if self._support[0] < 0 and (p < 0 or p % 1):
-            raise CredenceError(f"{self.name} can be negative, so a moment needs a whole order, 0 or more, not {p}")
-        if not self._has_moment(p):
-            return self._missing_moment(p)
-        mesh, origin = self._mesh(p), self._origin
+    def _moment(self, p: float) -> Any:
+        mesh = self._mesh(p)
         with np.errstate(all="ignore"):
-            sign, log_size = signed_sum(*self._deviation(mesh.lines.points), np.sign(origin), np.log(abs(origin)))
-            return _finite(_signed_mean(mesh, sign**p, p * log_size)) if p else 1.0
+            sign, log_size = self._about(mesh.lines.points, -_wide(self._centre))
+            return _signed_mean(mesh, sign**p, p * log_size)
 
-    def expect(self, w: Any) -> float:
-        """The expectation of a formula, a SymPy expression or a function of an array."""
-        expression, function = read_function(w)
-        if expression is not None and not self._integrable(sp.log(1 + expression**2) / 2):
-            parts = {side: sp.log(1 + sp.Max(side * expression, 0)) for side in (-1, 1)}
-            return sum(side * math.inf for side, part in parts.items() if not self._integrable(part))
+    def _expectation(self, w: Any) -> Any:
+        function = partial(_on_array, w) if callable(w) else compile_expression(w, [Z])
 
         def functions(points: Points) -> list[Array]:
-            return [np.broadcast_to(function(self._values(points)), points.log_reach.shape)]
+            values = self._values(points)
+            return [np.broadcast_to(np.reshape(function(values.ravel()), values.shape), points.log_reach.shape)]
 
         mesh = self.integral.mesh_for(functions=functions)
         with np.errstate(all="ignore"):
@@ -142,49 +134,88 @@ class Marginal(Displayed):
                 raise AccuracyError(f"the function is not a finite double everywhere that {self.name} has mass")
             return _signed_mean(mesh, np.where(known, np.sign(values), 0), np.where(known, np.log(abs(values)), 0))
 
+    def mean(self) -> Any:
+        """The mean: ±∞ or nan if the tails say that there is none."""
+        return self._result(self._mean if self._has_moment(1) else self._missing_moment(1))
+
+    def _spread(self, power: float) -> Any:
+        if self._has_moment(2):
+            return self._result(self._variance**power)
+        return self._result(math.inf if self._has_moment(1) or math.isinf(self._missing_moment(1)) else math.nan)
+
+    def var(self) -> Any:
+        """The variance: ∞ if it is infinite, and nan if there is no mean to measure it from."""
+        return self._spread(1)
+
+    def std(self) -> Any:
+        """The standard deviation."""
+        return self._spread(0.5)
+
+    def moment(self, p: Any) -> Any:
+        """The p-th moment about 0."""
+        order = float(exact(p))
+        if self.name != "σ" and (order < 0 or order % 1):
+            raise CredenceError(f'a moment of {self.name} needs a whole order, 0 or more; use expect("abs(z)^({p})")')
+        if order in (0, 1):
+            return self.mean() if order else self._result(1.0)
+        return self._result(self._moment(order) if self._has_moment(p) else self._missing_moment(order))
+
+    def expect(self, w: Any) -> Any:
+        """The expectation of a formula, a SymPy expression or a function. A formula's tails decide if it is finite."""
+        w = read_function(w)
+        infinite = 0.0 if callable(w) else infinite_expectation(w, self._integrable)
+        return self._result(infinite or self._expectation(w))
+
+    def _each(self, values: Any, function: Callable[[Any], Any]) -> Any:
+        values = np.asarray(values, object)
+        results = [self._result(function(value)) for value in values.flat]
+        floats = all(isinstance(result, float) for result in results)
+        return np.array(results, float if floats else object).reshape(values.shape) if values.ndim else results[0]
+
+    def _at(self, positions: Any, function: Callable[[Exact], Any], at_infinity: tuple[float, float]) -> Any:
+        def one(position: Any) -> Any:
+            if position in (-math.inf, math.inf):
+                return at_infinity[bool(position > 0)]
+            return function(rational(read_number(position, "the point")))
+
+        return self._each(positions, one)
+
     def cdf(self, t: Any) -> Any:
         """The probability below t."""
-        return at_positions(t, lambda point: self._tail(point, -1), (0.0, 1.0))
+        return self._at(t, lambda point: self._tail(point, -1), (0.0, 1.0))
 
     def sf(self, t: Any) -> Any:
         """The probability above t."""
-        return at_positions(t, lambda point: self._tail(point, 1), (1.0, 0.0))
+        return self._at(t, lambda point: self._tail(point, 1), (1.0, 0.0))
 
     def logpdf(self, t: Any) -> Any:
         """The log density."""
-        return at_positions(t, self._logpdf, (-math.inf, -math.inf))
+        return self._at(t, self._logpdf, (-math.inf, -math.inf))
 
     def pdf(self, t: Any) -> Any:
         """The density."""
-        with np.errstate(over="ignore", under="ignore"):
-            return np.exp(self.logpdf(t))
+        return self._at(t, lambda point: _exponential(self._logpdf(point)), (0.0, 0.0))
 
-    def _inverse(self, q: Any, side: int) -> Any:
-        def one(probability: float) -> float:
-            if not 0 <= probability <= 1:
-                raise CredenceError(f"a probability must lie between 0 and 1, not {probability:g}")
-            small, way = (probability, side) if probability <= 0.5 else (1 - probability, -side)
-            return self._quantile(small, way) if small else self._support[way > 0]
-
-        return np.vectorize(one, otypes=[float])(np.asarray(q, float))[()]
+    def _inverse(self, probability: Exact, side: int) -> Any:
+        small, way = (probability, side) if 2 * probability <= 1 else (1 - probability, -side)
+        return self._quantile(small, way) if small else self._support[way > 0]
 
     def ppf(self, q: Any) -> Any:
         """The point with probability q below it."""
-        return self._inverse(q, -1)
+        return self._each(q, lambda level: self._inverse(_probability(level), -1))
 
     def isf(self, q: Any) -> Any:
         """The point with probability q above it."""
-        return self._inverse(q, 1)
+        return self._each(q, lambda level: self._inverse(_probability(level), 1))
 
-    def median(self) -> float:
+    def median(self) -> Any:
         """The median."""
-        return self._quantile(0.5, -1)
+        return self.ppf(0.5)
 
-    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """The interval with equal tails."""
-        if not 0 <= confidence <= 1:
-            raise CredenceError(f"an interval's probability must lie between 0 and 1, not {confidence}")
-        return self.ppf((1 - confidence) / 2), self.isf((1 - confidence) / 2)
+    def interval(self, confidence: Any = 0.95) -> tuple[Any, Any]:
+        """The interval with this probability and equal tails."""
+        tail = (1 - _probability(confidence, decimal=True)) / 2
+        return self.ppf(tail), self.isf(tail)
 
     def rvs(self, size: Any = None, rng: Any = None) -> Any:
         """Independent draws."""
@@ -192,38 +223,39 @@ class Marginal(Displayed):
         return self._draw(int(np.prod(shape)), np.random.default_rng(rng)).reshape(shape)[()]
 
     def summary(self) -> Summary:
-        lower, upper = self.interval()
-        rows = [
-            ("median", self.median()),
-            ("95% from", lower),
-            ("to", upper),
-            ("mean", self.mean()),
-            ("sd", self.std()),
-        ]
-        return Summary(f"Posterior of {self.name}", rows)
+        names = "median", "95% from", "95% to", "mean", "sd"
+        values = self.median(), *self.interval(), self.mean(), self.std()
+        return Summary(f"Posterior of {self.name}", list(zip(names, values, strict=True)))
 
 
-def at_positions(positions: Any, function: Callable[[Exact], float], at_infinity: tuple[float, float]) -> Any:
-    """A function of one exact number, at a user's number or at each of an array of them."""
-
-    def one(position: Any) -> float:
-        if isinstance(position, float) and math.isinf(position):
-            return at_infinity[position > 0]
-        return function(rational(read_number(position)))
-
-    return np.vectorize(one, otypes=[float])(np.asarray(positions, object))[()]
+def infinite_expectation(w: sp.Expr, integrable: Callable[[sp.Expr], bool]) -> float:
+    """0 if E |w| is finite; otherwise ±∞, or nan when w has infinite mass of both signs."""
+    if integrable(sp.log(1 + w**2) / 2):
+        return 0.0
+    return sum(side * math.inf for side in (-1, 1) if not integrable(sp.log(1 + sp.Max(side * w, 0))))
 
 
-def _signed_mean(mesh: Mesh, sign: Array, log_size: Array) -> float:
-    log_mass = mesh.lines.log_mass
-    return float(np.where(log_mass > -np.inf, sign * np.exp(log_mass - mesh.log_integral + log_size), 0.0).sum())
+def _on_array(function: Callable[[Any], Any], values: Array) -> Array:
+    return function_weight(function, None, False)(integrand.Points.around(rational(0), values), DOUBLES)[0]
 
 
-def _finite(value: float) -> float:
-    if not math.isfinite(value):
-        raise AccuracyError("the answer lies outside the range of a double; pass digits=")
-    return value
+def _probability(level: Any, decimal: bool = False) -> Exact:
+    probability = rational(read_number(level, "the probability", decimal))
+    if not 0 <= probability <= 1:
+        raise CredenceError(f"a probability lies between 0 and 1, unlike {level!r:.40}")
+    return probability
 
 
-def _exponential(log_value: float) -> float:
-    return math.exp(log_value) if abs(log_value) < 708 else _finite(math.inf)
+def _wide(number: Exact) -> Any:
+    return Mpmath(_WIDE.prec).number(number)
+
+
+def _exponential(log_value: Any) -> Any:
+    return _WIDE.exp(log_value) if isinstance(log_value, float) else log_value.context.exp(log_value)
+
+
+def _signed_mean(mesh: Mesh, sign: Array, log_size: Array) -> Any:
+    """The mean of a function that is given by its sign and its log size, as an mpmath number."""
+    logs = np.fmax(mesh.lines.log_mass + log_size, -np.inf)
+    peak = max(logs.max(), -1e300)
+    return float((sign * np.exp(logs - peak)).sum()) * _WIDE.exp(peak - mesh.log_integral)

@@ -4,12 +4,13 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import gmpy2
 import numpy as np
 import sympy as sp
 
-from credence.formulas.arithmetic import Exact, rational
+from credence.formulas.arithmetic import Exact, Mpmath, rational
 from credence.formulas.symbols import Z
 from credence.posterior.joint.conditional import log_location_density
 from credence.posterior.joint.cubature import Envelope, require_accuracy, slice_integrals
@@ -17,7 +18,7 @@ from credence.posterior.joint.marginal import Marginal
 from credence.posterior.joint.nodes import Mesh
 from credence.posterior.joint.probabilities import solve
 from credence.posterior.joint.slices import Slices
-from credence.posterior.joint.surface import Points, as_double, log_size
+from credence.posterior.joint.surface import Points, log_size
 from credence.quadrature.batch_panels import Array
 
 _LOG_UNDERFLOW = -800.0
@@ -35,8 +36,8 @@ class LocationMarginal(Marginal):
         return float(lower), float(upper)
 
     @property
-    def _origin(self) -> float:
-        return as_double(self.integral.problem.centres[self.integral.main_mode.centre])
+    def _centre(self) -> Exact:
+        return self.integral.problem.centres[self.integral.main_mode.centre]
 
     def _values(self, points: Points) -> Array:
         return self.integral.problem.surface.location(points)
@@ -50,22 +51,22 @@ class LocationMarginal(Marginal):
     def _mesh(self, p: float) -> Mesh:
         return self.integral.mesh if p <= 2 else self.integral.mesh_for(self.integral.tilt("location", p))
 
-    def _tail(self, point: Exact, side: int) -> float:
+    def _tail(self, point: Exact, side: int) -> Any:
         return self.integral.tails.location(point, side)
 
-    def _logpdf(self, point: Exact) -> float:
+    def _logpdf(self, point: Exact) -> Any:
         return float(log_location_density(self.integral.problem, point)) - self.integral.log_evidence
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
-        return self.integral.tails.draw_location(size, rng)
+        return self.integral.tails.draw(size, rng)[0]
 
-    def _quantile(self, probability: float, side: int) -> float:
+    def _quantile(self, probability: Exact, side: int) -> Any:
         """Solved for the log of the distance from the nearest centre, which may be anything from 1e-300 to 1e300."""
         tails, centres = self.integral.tails, self.integral.problem.centres
 
         def excess(point: Exact, accurate: bool = False) -> float:
             found = tails.location(point, side) if accurate else tails.read_location(point, side)[0]
-            return side * (probability - found)
+            return side * (float(probability) - found)
 
         above = bisect_left(centres, True, key=lambda centre: excess(centre) >= 0)
         nearer_above = above == 0 or (above < len(centres) and excess((centres[above - 1] + centres[above]) / 2) < 0)
@@ -85,7 +86,7 @@ class LocationMarginal(Marginal):
             if root < _LOG_UNDERFLOW + 1:
                 way = -way
                 root = solve(partial(along, accurate=True), mode.log_y_width + mode.log_scale, 2.0)
-        return as_double(at(root))
+        return Mpmath(64).number(at(root))
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,7 +119,7 @@ class LogScaleMarginal(Marginal):
     def _meshes(self) -> dict[float, Mesh]:
         return {}
 
-    def _tail(self, point: Exact | float, side: int) -> float:
+    def _tail(self, point: Exact | float, side: int) -> Any:
         return self.integral.tails.log_scale(float(point), side)
 
     def _logpdf(self, point: Exact | float) -> float:
@@ -132,15 +133,15 @@ class LogScaleMarginal(Marginal):
         return float(refined.log_integral[0]) - self.integral.mesh.log_integral
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
-        return self.integral.tails.draw_log_scale(size, rng)
+        return self.integral.tails.draw(size, rng)[1]
 
-    def _quantile(self, probability: float, side: int) -> float:
+    def _quantile(self, probability: Exact, side: int) -> Any:
         tails, mode = self.integral.tails, self.integral.main_mode
-        root = solve(lambda u: side * (probability - tails.read_log_scale(u, side)[0]), mode.log_scale, 0.1)
+        root = solve(lambda u: side * (float(probability) - tails.read_log_scale(u, side)[0]), mode.log_scale, 0.1)
         if math.isfinite(root) and tails.read_log_scale(root, side)[1]:
             return root
         start = root if math.isfinite(root) else mode.log_scale
-        return solve(lambda u: side * (probability - tails.log_scale(u, side)), start, 1e-6)
+        return solve(lambda u: side * (float(probability) - tails.log_scale(u, side)), start, 1e-6)
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,15 +172,15 @@ class ScaleMarginal(Marginal):
     def _mesh(self, p: float) -> Mesh:
         return self.integral.mesh if p in (1, 2) else self.integral.mesh_for(self.integral.tilt("scale", p))
 
-    def _tail(self, point: Exact, side: int) -> float:
+    def _tail(self, point: Exact, side: int) -> Any:
         return self.log._tail(log_size(point), side) if point > 0 else float(side > 0)
 
-    def _logpdf(self, point: Exact) -> float:
+    def _logpdf(self, point: Exact) -> Any:
         return self.log._logpdf(log_size(point)) - log_size(point) if point > 0 else -math.inf
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         with np.errstate(over="ignore", under="ignore"):
             return np.asarray(np.exp(self.log._draw(size, rng)))
 
-    def _quantile(self, probability: float, side: int) -> float:
-        return float(gmpy2.exp(self.log._quantile(probability, side)))
+    def _quantile(self, probability: Exact, side: int) -> Any:
+        return Mpmath(64).context.exp(self.log._quantile(probability, side))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credence.errors import ImproperPosterior
+from credence.errors import AccuracyError
 from credence.posterior.joint.kernel import landmarks
 from credence.posterior.joint.slices import Slices, Tilt
 from credence.posterior.joint.surface import Surface
@@ -106,9 +106,7 @@ class Survey:
         """The modes of log σ under a weight, the heaviest first."""
         surface, grid, heights = self.slices.surface, self.slices.log_scale, self.heights(tilt)
         if not np.isfinite(heights.max(initial=-np.inf)):
-            raise ImproperPosterior(
-                "the data are impossible for every μ and σ that the priors allow; widen the priors or the errors"
-            )
+            raise AccuracyError("the posterior's density is too small for a double everywhere; rescale the priors")
         # Where the grid is coarse, a mode may stand as far above its best point as that stands above the next ones.
         maxima = np.array(local_maxima(heights))
         sides = np.clip([maxima - 1, maxima + 1], 0, len(grid) - 1)
@@ -131,11 +129,12 @@ class Survey:
         for index, (grid, heights) in enumerate(zip(grids, slices.best(knots).reshape(grids.shape), strict=True)):
             top, step = int(heights.argmax()), grid[1] - grid[0]
             before, after = max(top - 1, 0), min(top + 1, len(grid) - 1)
+            before, after = (top if heights[beside] == -np.inf else beside for beside in (before, after))
             fall = 2 * heights[top] - heights[before] - heights[after]
             if heights[top] == -np.inf:
                 continue
             if fall > 12 and not final:
-                unresolved.append((grid[before], grid[after]))
+                unresolved.append((grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)]))
                 continue
             width, place = step / np.sqrt(np.clip(fall, 1 / 16, 12)), grid[top]
             if before < top < after and 1 / 16 < fall <= 12:

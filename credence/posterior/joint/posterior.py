@@ -10,13 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from credence.display import Displayed, Summary
-from credence.formulas.arithmetic import rational
+from credence.errors import CredenceError
+from credence.formulas.arithmetic import bits_for, rational
+from credence.formulas.compile import public_number
 from credence.posterior.joint.integral import Integral
 from credence.posterior.joint.marginals import LocationMarginal, ScaleMarginal
+from credence.posterior.joint.precise import PreciseLocation, precise_marginals
 from credence.posterior.joint.problem import JointProblem
 from credence.posterior.joint.spike import Spike, SpikeWarning
 from credence.posterior.joint.surface import Points, Surface, as_double
+from credence.posterior.predictive import JointPredictive
 from credence.quadrature.batch_panels import Array
+from credence.quadrature.distribution import checked_digits
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class JointPosterior(Displayed):
     digits: int | None = None
 
     def __post_init__(self) -> None:
+        checked_digits(self.digits)
         self.problem.require_proper()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,7 +78,13 @@ class JointPosterior(Displayed):
     def _marginals(self) -> tuple[Any, Any]:
         if self.spike and self.spike.matters:
             warnings.warn(self.spike.message, SpikeWarning, stacklevel=4)
-        return LocationMarginal(self.integral), ScaleMarginal(self.integral)
+        return self._laws
+
+    @cached_property
+    def _laws(self) -> tuple[Any, Any]:
+        if self.digits is None and self.integral.suits_doubles:
+            return LocationMarginal(self.integral), ScaleMarginal(self.integral)
+        return precise_marginals(self.integral, self.digits)
 
     @property
     def location(self) -> Any:
@@ -87,7 +99,26 @@ class JointPosterior(Displayed):
     @property
     def log_evidence(self) -> Any:
         """The log of the integral of the priors times the likelihood. An improper prior is taken as it is written."""
-        return self.integral.log_evidence
+        location = self._laws[0]
+        if not isinstance(location, PreciseLocation):
+            return self.integral.log_evidence
+        total = location.line.log_integral[0] + rational(self.problem.log_constant((self.digits or 8) + 3))
+        return public_number(total, bits_for(self.digits) + 32) if self.digits else as_double(total)
+
+    def rvs(self, size: Any = None, rng: Any = None) -> tuple[Any, Any]:
+        """Independent draws of μ and of σ, in doubles."""
+        shape = () if size is None else size
+        location, log_scale = self.integral.tails.draw(int(np.prod(shape)), np.random.default_rng(rng))
+        with np.errstate(over="ignore", under="ignore"):
+            return location.reshape(shape)[()], np.exp(log_scale).reshape(shape)[()]
+
+    @cached_property
+    def predictive(self) -> JointPredictive:
+        """The law of a new observation."""
+        (errors, *_), *others = self.problem.sources.observed
+        if others:
+            raise CredenceError("a new observation has no single likelihood in this model; give one likelihood for all")
+        return JointPredictive(self, errors)
 
     def nodes(self, functions: Callable[[JointNodes], Sequence[ArrayLike]] | None = None) -> JointNodes:
         """Nodes on which the mass and the first two moments converge, and the expectations of `functions` too.
@@ -107,7 +138,7 @@ class JointPosterior(Displayed):
         return JointNodes(surface, mesh.lines.points[kept], mesh.probability[kept].ravel())
 
     def summary(self) -> Summary:
-        marginals = {"μ": LocationMarginal(self.integral), "σ": ScaleMarginal(self.integral)}
+        marginals = dict(zip("μσ", self._laws, strict=True))
         rows = [(name, law.median(), *law.interval(), law.mean(), law.std()) for name, law in marginals.items()]
         notes = [self.spike.message] if self.spike and self.spike.matters else []
         header = "", "median", "2.5%", "97.5%", "mean", "sd"

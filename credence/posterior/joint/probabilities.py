@@ -32,16 +32,6 @@ def _beyond(mass: Array, start: Array, stop: Array, s: Array, outward: Array) ->
     return np.where(outward, whole - before, before)
 
 
-def _place_in_panels(
-    mass: Array, start: Array, stop: Array, size: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Random panels, and a value of s in each."""
-    whole = mass.sum(axis=1)
-    chosen = rng.choice(len(whole), size, p=whole / whole.sum())
-    fraction = fraction_holding(mass[chosen], rng.random(size) * whole[chosen])
-    return chosen, start[chosen] + (stop - start)[chosen] * fraction
-
-
 @dataclass(frozen=True)
 class Tails:
     """The probabilities on `side` (−1 below, 1 above) of a point."""
@@ -111,18 +101,21 @@ class Tails:
                 return -np.inf
         return min(integrate(survey).log_integral - self.mesh.log_integral, 0.0)
 
-    def draw_log_scale(self, size: int, rng: np.random.Generator) -> Array:
-        """Draws of log σ."""
-        mesh = self.mesh
-        chosen, s = _place_in_panels(self.slice_mass, mesh.start, mesh.stop, size, rng)
-        return np.asarray(mesh.anchor[chosen] + mesh.step[chosen] * np.sinh(s))
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draws of μ and of log σ.
 
-    def draw_location(self, size: int, rng: np.random.Generator) -> Array:
-        """Draws of μ."""
-        lines = self.mesh.lines
-        chosen, s = _place_in_panels(self.mesh.probability, lines.start, lines.stop, size, rng)
+        Each marginal is exact. A draw of μ comes from the slice whose share of the probability holds that of log σ.
+        """
+        mesh, lines, whole = self.mesh, self.mesh.lines, self._line_mass
+        chosen = rng.choice(len(whole), size, p=whole / whole.sum())
+        fraction = fraction_holding(mesh.probability[chosen], rng.random(size) * whole[chosen])
+        s = lines.start[chosen] + (lines.stop - lines.start)[chosen] * fraction
         log_reach = lines.log_width[chosen] + s - np.log(2) + np.log(-np.expm1(-2 * s))
-        return self.mesh.surface.location(replace(lines.points[chosen], log_reach=log_reach[:, None]))[:, 0]
+        location = mesh.surface.location(replace(lines.points[chosen], log_reach=log_reach[:, None]))[:, 0]
+        panel, node = np.divmod(lines.slice[chosen], mesh.order)
+        below = self.slice_mass.cumsum(axis=1)[panel, node] - rng.random(size) * self.slice_mass[panel, node]
+        s = mesh.start[panel] + (mesh.stop - mesh.start)[panel] * fraction_holding(self.slice_mass[panel], below)
+        return location, mesh.anchor[panel] + mesh.step[panel] * np.sinh(s)
 
 
 def solve(excess: Callable[[float], float], start: float, step: float) -> float:

@@ -91,6 +91,8 @@ class JointProblem:
 
     @cached_property
     def _fault(self) -> str | None:
+        if self.surface.is_empty:
+            return "the data are impossible for every μ and σ that the priors allow; widen the priors or the errors"
         with time_budget():
             if regime := _divergent(self.sources):
                 return explain(regime, self.sources)

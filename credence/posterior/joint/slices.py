@@ -33,9 +33,12 @@ _NEARBY = 3.0
 _GAIN = 3.0
 """How much each of them may add to the log density between a candidate and the peak beside it."""
 _MARGIN = 6.0
+_NUDGE = 0.01
 _FIRST_STOP = 1.9
 _LOG_STRETCH = np.log(3.0)
 """A first panel covers 3·sinh(1.9), or about ten, widths."""
+_COINCIDENT = 18.0
+"""A kink within e^-18 widths of the last knot needs no panel of its own."""
 _ENDLESS = 1e40
 
 
@@ -107,13 +110,13 @@ class Slices:
     def _counted(self) -> Array:
         return np.concatenate([[0.0], np.tile(self.surface.counts, len(self.log_scale)).cumsum()])
 
-    def points(self, knots: Array, widths: float = 0.01) -> Points:
+    def points(self, knots: Array, widths: float = _NUDGE) -> Points:
         """Points a number of widths from the knots: by default just off them, and inside the support."""
-        sign = np.where(knots["bound"] < 0, -1.0, 1.0) * np.sign(widths)
+        sign = np.where(knots["bound"] < 0, -1.0, 1.0) if widths == _NUDGE else np.full(len(knots), np.sign(widths))
         fields = knots["centre"], knots["shift"], sign, knots["log_width"] + np.log(abs(widths))
         return Points(*(values[:, None] for values in (*fields, self.log_scale[knots["row"]])))
 
-    def _height(self, knots: Array, widths: float = 0.01) -> Array:
+    def _height(self, knots: Array, widths: float = _NUDGE) -> Array:
         points = self.points(knots, widths)
         heights = self.surface.log_density(points, knots["log_width"][:, None] + 1)
         if self.tilt:
@@ -203,15 +206,31 @@ class Slices:
         moved["shift"] += np.clip(step, -5 * self._core, 5 * self._core)
         return np.where(self._measured(moved)["height"] > knots["height"], moved, knots)
 
+    def _surroundings(self, peaks: Array, lowest: Array) -> tuple[Array, Array]:
+        """The positions between which each peak stays above its row's `lowest` height, in increasing order."""
+        peaks = peaks[peaks["height"] > lowest[peaks["row"]]]
+        here, ends = self._positions[peaks["row"], peaks["centre"]] + peaks["shift"], []
+        for side in (-1, 1):
+            radius = np.full(len(peaks), 2 * self._reach)
+            for widths in (20.0, 10.0):
+                low = self._height(peaks, side * widths) < lowest[peaks["row"]]
+                radius = np.where(low, np.minimum(widths * np.exp(peaks["log_width"]), radius), radius)
+            ends.append(np.sort(here + side * radius))
+        return ends[0], ends[1]
+
     def _kinks(self, peaks: Array, lowest: Array) -> Array:
         """The points where an observation crosses a kink of its errors, among those that can carry any mass."""
-        live = np.flatnonzero(self.best(peaks) > lowest)[:, None]
-        found = [
-            self._measured(self._knots(live, group.centre, -kink * group.scale))
-            for group in self.surface.columns
-            for kink in group.shape.kinks
-        ]
-        knots = np.concatenate([np.empty(0, KNOT), *found])
+        groups = [group for group in self.surface.columns if group.shape.kinks]
+        if not groups:
+            return np.empty(0, KNOT)
+        starts, stops = self._surroundings(peaks, lowest)
+        found = []
+        for group in groups:
+            for kink in group.shape.kinks:
+                position = self._positions[:, group.centre] - kink * group.scale
+                row, column = np.nonzero(np.searchsorted(starts, position) > np.searchsorted(stops, position))
+                found.append(self._knots(row, group.centre[column], -kink * group.scale[column]))
+        knots = self._measured(np.concatenate(found))
         return knots[knots["height"] > lowest[knots["row"]]]
 
     def _inside(self, knots: Array) -> Array:
@@ -231,16 +250,21 @@ class Slices:
         log_gap = np.where(side == 0, -np.inf, log_gap) - self.log_scale[below["row"]]
         shift = above["shift"] - below["shift"]
         summed = np.log(np.maximum(side * np.exp(log_gap) + shift, 0.0))
-        return np.asarray(np.where((log_gap > LOG_RANGE) | ((shift == 0) & (side > 0)), log_gap, summed))
+        separation = np.where((log_gap > LOG_RANGE) | ((shift == 0) & (side > 0)), log_gap, summed)
+        return np.where(above["row"] == below["row"], separation, np.inf)
 
     def stretches(self, log_floor: Array, tolerance: float) -> Stretches:
         """First panels that cover the support of every row. A row may err by exp(`log_floor`), or by `tolerance`."""
         peaks, lowest = self._peaks(log_floor, tolerance)
         knots = self._inside(self._sorted(np.concatenate([peaks, self._kinks(peaks, lowest)])))
-        log_width, same_row = knots["log_width"] + _LOG_STRETCH, np.diff(knots["row"]) == 0
-        separation = np.where(same_row, self._log_separations(knots), np.inf) if len(knots) > 1 else np.empty(0)
+        log_width, separation = knots["log_width"] + _LOG_STRETCH, self._log_separations(knots)
         close = separation < np.minimum(log_width[:-1], log_width[1:]) + 1
-        close &= not any(group.kernel.density.poles for group in self.surface.columns)
+        if any(group.kernel.density.poles for group in self.surface.columns):
+            close[:] = False
+        elif (coincident := (separation < log_width[1:] - _COINCIDENT) & (knots["bound"][1:] == 0)).any():
+            knots = knots[~np.append(False, coincident & (np.diff(log_width) > -1))]
+            log_width, separation = knots["log_width"] + _LOG_STRETCH, self._log_separations(knots)
+            close = separation < np.minimum(log_width[:-1], log_width[1:]) + 1
         backward = np.append(np.inf, np.where(close, -np.inf, separation - np.log(2)))[: len(knots)]
         forward = np.append(np.where(close, separation, separation - np.log(2)), np.inf)[: len(knots)]
         backward[knots["bound"] > 0], forward[knots["bound"] < 0] = -np.inf, -np.inf

@@ -6,10 +6,9 @@ centres come from exact differences, so clusters keep their shape at 1e100 and a
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import TYPE_CHECKING, NamedTuple
 
 import gmpy2
@@ -24,7 +23,9 @@ from credence.quadrature.batch_panels import Array
 if TYPE_CHECKING:
     from credence.posterior.joint.problem import JointProblem
 
-_CHUNK = 1 << 16
+_CHUNK = 1 << 18
+_CACHED = 40_000
+"""Arrays of this many doubles stay in the processor's cache."""
 Range = tuple[Exact | None, Exact | None]
 
 
@@ -96,16 +97,21 @@ class Surface:
     """A problem as arrays. `location_range` and `log_scale_range` cut its support down."""
 
     def __init__(
-        self, problem: "JointProblem", location_range: Range = (None, None), log_scale_range: Sequence[float] = ()
+        self,
+        problem: "JointProblem",
+        location_range: Range = (None, None),
+        log_scale_range: tuple[float, float] = (-math.inf, math.inf),
     ) -> None:
         prior, self.scale_power = problem.location_prior, float(problem.scale_power)
         self.scale_prior = kernel_of(problem.log_scale_prior)
         self.open_ended = problem.open_ended
-        lower, upper = log_scale_range or (-np.inf, np.inf)
-        self.log_scale_range = max(lower, self.scale_prior.lower), min(upper, self.scale_prior.upper)
         ends = [rational(end) if end.is_finite else None for end in prior.support]
         lowest, highest = ([end for end in pair if end is not None] for pair in zip(ends, location_range, strict=True))
-        bounds = [max(lowest, default=None), min(highest, default=None)]
+        bounds = max(lowest, default=None), min(highest, default=None)
+        self.ends = bounds
+        feasible = [log_size(end) if end < math.inf else math.inf for end in feasible_scales(problem, bounds)]
+        ranges = log_scale_range, (self.scale_prior.lower, self.scale_prior.upper), feasible
+        self.log_scale_range = max(lower for lower, _ in ranges), min(upper for _, upper in ranges)
         marks = landmarks(prior) if _varies(prior) else ()
         features = {*(centre for centre, _ in marks), *map(rational, prior.breakpoints)}
         origin = marks[0][0] if marks else rational(0)
@@ -182,11 +188,10 @@ class Surface:
             plain = self.in_range & (np.abs(u) < LOG_RANGE) & (self.log_span - u < LOG_RANGE)
             plain &= points.log_reach.max(axis=1) < LOG_RANGE
             values = np.empty(log_step.shape)
-            lines_per_chunk = max(1, _CHUNK // (values.shape[1] * len(self.centres)))
+            lines_per_chunk = _CHUNK // (values.shape[1] * len(self.centres))
             for chosen, likelihood in ((plain, self._likelihood), (~plain, self._likelihood_by_logs)):
                 lines = np.flatnonzero(chosen)
-                for first in range(0, len(lines), lines_per_chunk):
-                    chunk = lines[first : first + lines_per_chunk]
+                for chunk in (lines[part] for part in _chunks(len(lines), lines_per_chunk)):
                     values[chunk] = likelihood(points[chunk], log_step[chunk])
             values += (self.scale_prior(u) + self.scale_power * u + self.constant)[:, None]
             return values + self._log_prior(points) if self.prior else values
@@ -196,10 +201,10 @@ class Surface:
         apart = np.copysign(distances, np.arange(len(self.centres)) - points.centre) * np.exp(-points.log_scale)
         total = log_step + (1 - self.size) * points.log_scale
         for kernel, centre, size, scale, _ in self.columns:
-            z = apart[:, None, centre] - points.y[:, :, None]
-            if (scale != 1).any():
-                z /= scale
-            total += kernel(z) @ size.astype(float)
+            own, sizes, scaled = apart[:, None, centre], size.astype(float), (scale != 1).any()
+            for lines in _chunks(len(total), _CACHED // (total.shape[1] * len(centre))):
+                z = own[lines] - points.y[lines, :, None]
+                total[lines] += kernel(z / scale if scaled else z) @ sizes
         return np.asarray(total)
 
     def _likelihood_by_logs(self, points: Points, log_step: Array) -> Array:
@@ -238,6 +243,31 @@ class Surface:
         values[far] = kernel.far(sign[far], log_distance[far]) - log_distance[far]
         values[~far] = kernel(sign[~far] * np.exp(log_distance[~far]))
         return values
+
+
+def _chunks(count: int, size: int) -> list[slice]:
+    return [slice(first, first + max(size, 1)) for first in range(0, count, max(size, 1))]
+
+
+def feasible_scales(problem: "JointProblem", bounds: Range) -> tuple[Exact, Exact | float]:
+    """The range of σ in which some μ within `bounds` puts every observation inside the support of its errors."""
+    # Each finite end of a support bounds μ by value − σ·reach. For each reach, only the tightest value counts.
+    floors, ceilings = ({} if end is None else {0: end} for end in bounds)
+    for errors, *_ in problem.sources.observed:
+        for limits, tightest, end in zip((ceilings, floors), (min, max), errors.support, strict=True):
+            for one in problem.observed if end.is_finite else ():
+                if one.errors == errors:
+                    reach = rational(end) * one.scale
+                    limits[reach] = tightest(limits.get(reach, one.value), one.value)
+    lower, upper = rational(0), math.inf
+    for (high, floor), (low, ceiling) in product(floors.items(), ceilings.items()):
+        if floor >= ceiling and high <= low:
+            return lower, lower
+        if floor > ceiling:
+            lower = max(lower, (floor - ceiling) / (high - low))
+        elif high < low:
+            upper = min(upper, (floor - ceiling) / (high - low))
+    return lower, upper
 
 
 def _varies(prior: Density) -> bool:
