@@ -6,20 +6,33 @@ form that is zero never stop vanishing, so algebra must prove it, and failing th
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import sympy as sp
 
 from credence.asymptotics.constants import ONE, ZERO, Constant, is_integer, raised, settled, sign_of
-from credence.asymptotics.doubts import Unsettled
-from credence.asymptotics.forms import Form, Germ, Monomial, Scale, Special, Unit, compare, scale_part, times, to_power
+from credence.asymptotics.doubts import DependsOnParameters, Unsettled
+from credence.asymptotics.forms import (
+    Exp,
+    Form,
+    Germ,
+    Monomial,
+    Scale,
+    Special,
+    Unit,
+    compare,
+    scale_part,
+    times,
+    to_power,
+)
 from credence.asymptotics.numbers import provably_zero
 from credence.asymptotics.streams import stream
 from credence.budget import checkpoint
 
 _ZEROS_BEFORE_ALGEBRA = 3
 _ZEROS_BEFORE_SIMPLIFYING = 12
-_MOST_ZEROS = 60
+_MOST_ZEROS = 40
 _LARGEST_POWER_TO_OPEN = 40
 
 
@@ -117,8 +130,10 @@ def _by_series(form: Form, visible: bool) -> Lead | None:
             return Lead(found.coefficient, times(found.monomial, to_power(((top, ONE),), exponent)))
         if order == 0:
             return None
-        if zeros == _ZEROS_BEFORE_ALGEBRA and (opened := _with_units_opened(form)).terms != form.terms:
-            return _lead(opened, visible)
+        if zeros == _ZEROS_BEFORE_ALGEBRA:
+            for rewrite in (_with_units_opened, _with_equal_germs_merged):
+                if (rewritten := rewrite(form)).terms != form.terms:
+                    return _lead(rewritten, visible)
         if zeros == _ZEROS_BEFORE_SIMPLIFYING and _simplifies_to_zero(form):
             return None
         if zeros == _MOST_ZEROS:
@@ -153,6 +168,34 @@ def _with_unit_opened(form: Form, unit: Unit) -> Form:
         for monomial, c in form.terms.items()
     )
     return field.sum(term for part in parts for term in part.terms.items())
+
+
+def _with_equal_germs_merged(form: Form) -> Form:
+    """The same form with one spelling for germs, and for products of exponentials, whose arguments are equal."""
+    field = form.field
+    known: dict[object, list[tuple[Form, Form]]] = {}
+
+    def representative(kind: object, argument: Form, own: Form, at_zero: Constant) -> Form:
+        seen = known.setdefault(kind, [(field.term(ZERO), field.term(at_zero))])
+        for other, value in seen:
+            with suppress(Unsettled, DependsOnParameters):  # leaving two germs apart is always sound
+                if lead(argument - other) is None:
+                    return value
+        seen.append((argument, own))
+        return own
+
+    def rewritten(monomial: Monomial) -> Form:
+        exponentials = tuple((atom, power) for atom, power in monomial if isinstance(atom, Exp))
+        exponent = sum((atom.argument * power for atom, power in exponentials), field.term(ZERO))
+        product = representative(Exp, exponent, field.term(ONE, exponentials), ONE)
+        for atom, power in monomial:
+            if isinstance(atom, Germ) and not isinstance(atom, Exp):
+                kind = atom.series.key if isinstance(atom, Special) else type(atom)
+                value = representative(kind, atom.argument, field.term(ONE, ((atom, ONE),)), ONE * (not atom.small))
+                product *= Form(field, {to_power(m, power): c for m, c in value.terms.items()})
+        return product * field.term(ONE, scale_part(monomial))
+
+    return sum((rewritten(monomial) * c for monomial, c in form.terms.items()), field.term(ZERO))
 
 
 def _simplifies_to_zero(form: Form) -> bool:

@@ -1,5 +1,8 @@
 """Powers, logarithms, exponentials and waves of forms: each splits off what is large and leaves a germ."""
 
+# A constant is Any, so mypy takes a form combined with one for Any too.
+# mypy: disable-error-code="no-any-return"
+
 from itertools import islice
 
 import sympy as sp

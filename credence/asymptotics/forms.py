@@ -205,7 +205,7 @@ class Field:
         self.elements[0].depth = 0
         self.x = self.term(ONE, ((self.elements[0], ONE),))
         self.phases: dict[Phase, Form] = {}
-        self.memo: dict[Hashable, Any] = {}
+        self.memo: dict[object, Any] = {}
 
     def term(self, c: Constant, monomial: Monomial = ()) -> Form:
         return Form(self, {monomial: mpq(c) if isinstance(c, int) else c} if c != 0 else {})

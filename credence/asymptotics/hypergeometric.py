@@ -4,6 +4,9 @@ Formulas follow the NIST Digital Library of Mathematical Functions, chapters 6-8
 to infinity and `e` to zero.
 """
 
+# A constant is Any, so mypy takes a form combined with one for Any too.
+# mypy: disable-error-code="no-any-return"
+
 import math
 from collections.abc import Callable, Hashable, Sequence
 

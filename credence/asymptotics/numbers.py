@@ -63,6 +63,7 @@ def provably_zero(expr: sp.Expr) -> bool:
 
 def _reduces_to_zero(expr: sp.Expr) -> bool:
     opened = expr.replace(sp.loggamma, lambda argument: sp.log(sp.gamma(argument)))
+    opened = opened.replace(sp.erfc, lambda argument: 1 - sp.erf(argument))
     opened = opened.replace(_is_root, lambda root: sp.factor(root.base) ** root.exp)
     opened = sp.expand_log(opened.replace(sp.log, _log_of_factors), factor=True)
     if sp.expand(opened) == 0 or sp.cancel(sp.expand(sp.expand_func(opened))) == 0 or sp.simplify(opened) == 0:

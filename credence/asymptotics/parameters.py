@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import sympy as sp
 
-from credence.asymptotics.doubts import DependsOnParameters, Unsettled, relation
+from credence.asymptotics.doubts import DependsOnParameters, Oscillates, Unsettled, relation
 from credence.asymptotics.linear import Fact, feasible, intrinsic_signs
 from credence.asymptotics.numbers import evident_sign, nonzero_value, number_sign, provably_zero
 from credence.budget import checkpoint, guarded
@@ -148,6 +148,10 @@ def _branches(function: Callable[[], _Result], path: tuple[Fact, ...] = ()) -> l
     try:
         with _knowing(path):
             return [(path, function())]
+    except Oscillates as proof:
+        if not path:
+            raise
+        raise Unsettled(f"if {_condition(path)}, {proof}") from None  # it proves nothing of the other cases
     except DependsOnParameters as split:
         if len(path) >= _MOST_SPLITS:
             raise Unsettled(f"the parameters give too many cases: {split}") from None

@@ -85,11 +85,10 @@ def oscillates(c: Constant) -> bool:
     return True
 
 
-def _significant(found: Lead) -> Lead:
-    """The same term, once it is sure that its coefficient is not zero for good."""
+def require_significant(found: Lead) -> None:
+    """Make sure that the coefficient is not zero for good, whatever the parameters."""
     if not oscillates(found.coefficient):
         require_nonzero(found.coefficient)
-    return found
 
 
 def term_of(field: Field, found: Lead) -> Term:
@@ -112,10 +111,16 @@ def expand(expr: sp.Expr, x: sp.Symbol, order: int = 3, *, where: Where = None) 
 
 def _expand(translate: Translator, expr: sp.Expr, order: int) -> tuple[tuple[Term, ...], sp.Expr]:
     known: list[Term] = []
-    for found in terms(translate(expr)):
-        if len(known) >= order or is_unknown(found.coefficient):
-            return tuple(known), translate.field.monomial(found.monomial)
-        known.append(term_of(translate.field, found))
+    form = translate(expr)
+    try:
+        for found in terms(form):
+            if len(known) >= order or is_unknown(found.coefficient):
+                return tuple(known), translate.field.monomial(found.monomial)
+            known.append(term_of(translate.field, found))
+    except Unsettled:
+        if not known:
+            raise
+        return tuple(known), known[-1].monomial
     return tuple(known), sp.S.Zero
 
 
@@ -125,8 +130,10 @@ def leading(expr: sp.Expr, x: sp.Symbol, *, where: Where = None) -> Term | None:
 
 
 def _leading(translate: Translator, expr: sp.Expr) -> Term | None:
-    found = lead(translate(expr))
-    return term_of(translate.field, _significant(found)) if found else None
+    if (found := lead(translate(expr))) is None:
+        return None
+    require_significant(found)
+    return term_of(translate.field, found)
 
 
 def infinite_side(translate: Translator, expr: sp.Expr) -> int:
@@ -191,7 +198,10 @@ def _bounded(translate: Translator, expr: sp.Expr) -> bool:
     if infinite_side(translate, expr):
         return False
     found = visible_lead(translate(expr))
-    return found is None or compare(found.monomial) == 0 or not _significant(found)
+    if found is None or compare(found.monomial) == 0:
+        return True
+    require_significant(found)
+    return False
 
 
 def integrable(log_integrand: sp.Expr, x: sp.Symbol, *, where: Where = None) -> bool:
@@ -208,7 +218,8 @@ def _integrable(translate: Translator, expr: sp.Expr) -> bool:
         found = lead(translate.exp(expr))
     if found is None or _has_integrable_exp(elementary.log(translate.field.term(ONE, found.monomial))):
         return True
-    return not _significant(found)
+    require_significant(found)
+    return False
 
 
 def _has_integrable_exp(form: Form) -> bool:

@@ -4,6 +4,9 @@ Anywhere else a function is analytic, and its Taylor coefficients come from SymP
 add a `Rule` to `RULES` and a row to the test against mpmath.
 """
 
+# A constant is Any, so mypy takes a form combined with one for Any too.
+# mypy: disable-error-code="no-any-return"
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -48,6 +51,8 @@ class Rule:
     """For an argument that tends to one of these points; it gets the distance from there."""
     poles: bool = False
     """Whether there is a pole at each integer below 1, which `near[0]` then treats given the integer."""
+    smooth: bool = False
+    """Whether the points in `near` are there only for speed, so that an oscillating argument may cross them."""
     entire: bool = False
     """Whether there is no branch cut that a complex argument could fall on."""
 
@@ -71,7 +76,7 @@ def expand_function(rule: Rule, function: Callable[[sp.Expr], sp.Expr], argument
     for point, near in rule.near.items():
         if (distance := settled(centre - point)) == 0:
             return near(small, *others)
-        if not (rule.entire and varies(centre)):
+        if not (rule.smooth and varies(centre)):
             require_nonzero(distance)
     if not (rule.entire or argument.is_real() or sign_of(constant(sp.re(as_sympy(centre)))) > 0):
         raise Unsettled(f"{function(sp.Symbol('t'))} has a complex argument that may lie on a branch cut")
@@ -200,10 +205,11 @@ def _beta_near_one(e: Form, a: Constant, b: Constant) -> Form:
 _LAMBERT_AT_ZERO = Taylor("W", lambda k: mpq((-k) ** (k - 1), fac(k)) if k else ZERO)
 
 RULES: dict[str, Rule] = {
-    "atan": Rule(_atan_far, {0: _atan_near_zero}),
+    "atan": Rule(_atan_far, {0: _atan_near_zero}, smooth=True),
     "asin": Rule(None, {0: _asin_near_zero, 1: _asin_near_one, -1: lambda e: -_asin_near_one(-e)}),
-    "erf": Rule(lambda w: -hg.erfc_far(w) + ONE, {0: hg.erf_near_zero}, entire=True),
-    "erfi": Rule(hg.erfi_far, {0: lambda e: hg.erf_near_zero(e, 1)}, entire=True),
+    "erf": Rule(lambda w: -hg.erfc_far(w) + ONE, {0: hg.erf_near_zero}, smooth=True, entire=True),
+    "erfc": Rule(hg.erfc_far, {0: lambda e: -hg.erf_near_zero(e) + ONE}, smooth=True, entire=True),
+    "erfi": Rule(hg.erfi_far, {0: lambda e: hg.erf_near_zero(e, 1)}, smooth=True, entire=True),
     "erfinv": Rule(None, {1: lambda e: _erfcinv_near_zero(-e), -1: lambda e: -_erfcinv_near_zero(e)}),
     "Ei": Rule(hg.ei_far, {0: hg.ei_near_zero}),
     "expint": Rule(hg.expint_far, {0: hg.expint_near_zero}),

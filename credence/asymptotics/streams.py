@@ -164,4 +164,4 @@ def _taylor_coefficients(germ: Germ, exponent: Constant, centre: Form) -> Iterat
 
 def apply(series: Taylor, argument: Form) -> Form:
     """The function with this series, at a form that tends to zero."""
-    return argument.field.germ(Special, argument, series=series) + series[0]
+    return argument.field.germ(Special, argument, series=series) + argument.field.term(series[0])

@@ -1,5 +1,8 @@
 """From SymPy expressions to forms."""
 
+# A constant is Any, so mypy takes a form combined with one for Any too.
+# mypy: disable-error-code="no-any-return"
+
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -17,7 +20,6 @@ from credence.asymptotics.constants import (
     constant,
     logarithm,
     require_nonzero,
-    sign_of,
     varies,
 )
 from credence.asymptotics.dominance import visible_lead
@@ -72,7 +74,6 @@ _IDENTITIES: dict[str, Callable[..., Form]] = {
     "acoth": lambda w: log(_over(w + ONE, w - ONE)) * HALF,
     "acos": lambda w: -_special("asin", w) + PI * HALF,
     "acot": lambda w: _special("atan", _inverse(w)),
-    "erfc": lambda w: -_special("erf", w) + ONE,
     "erfcinv": lambda w: _special("erfinv", -w + ONE),
     "factorial": lambda w: _special("gamma", w + ONE),
     "beta": lambda a, b: _over(_special("gamma", a) * _special("gamma", b), _special("gamma", a + b)),
@@ -261,8 +262,7 @@ class Translator:
         if isinstance(rest, sp.log):
             return power(self(rest.args[0]), fixed)
         if rest.is_Add or isinstance(rest, sp.Piecewise):
-            inner = self.exp(rest if sign_of(fixed) > 0 else -rest)
-            return power(inner, fixed * sign_of(fixed))
+            return power(self.exp(rest), fixed)
         return exp(self(term))
 
     def _pieces(self, expr: sp.Piecewise, form_of: Callable[[sp.Expr], Form]) -> Form:

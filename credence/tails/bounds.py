@@ -8,12 +8,14 @@ of a root of z: beyond the last real root, the inequalities keep their sign and 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 from typing import Any
 
 import sympy as sp
 
 from credence.asymptotics import Oscillates, limit
 from credence.asymptotics.dominance import visible_lead
+from credence.asymptotics.numbers import value_or_zero
 from credence.asymptotics.translate import Translator
 from credence.asymptotics.waves import lower_bound
 from credence.budget import checkpoint, guarded
@@ -81,7 +83,7 @@ def supremum(expr: sp.Expr, start: float) -> float:
     return largest
 
 
-def _last_root(expr: sp.Expr) -> sp.Expr | None:
+def _last_root(expr: sp.Expr) -> float | None:
     """A bound on the positive zeros and poles of a rational function of a root of z; None for other functions."""
     exponents = [node.exp for node in expr.atoms(sp.Pow) if node.base == DISTANCE]
     if not all(exponent.is_Rational for exponent in exponents):
@@ -94,11 +96,15 @@ def _last_root(expr: sp.Expr) -> sp.Expr | None:
         n.exp.is_Integer and abs(n.exp) > _LARGEST_DEGREE for n in rational.atoms(sp.Pow)
     ):
         return None
-    polynomials = [sp.Poly(part, DISTANCE) for part in sp.fraction(sp.together(rational))]
-    if not all(polynomial.domain.is_QQ or polynomial.domain.is_ZZ for polynomial in polynomials):
-        return None
-    ends = [high for polynomial in polynomials for (_, high), _ in polynomial.intervals(inf=0, eps=sp.S.Half)]
-    return max(ends, default=sp.S.Zero) ** degree
+    return max(map(_root_bound, sp.fraction(sp.together(rational)))) ** degree
+
+
+def _root_bound(polynomial: sp.Expr) -> float:
+    """Beyond 2·max |aₖ/aₙ|^(1/(n - k)), over the aₖ opposite in sign to aₙ, the leading term outweighs them all."""
+    coefficients = [value_or_zero(c) for c in sp.Poly(polynomial, DISTANCE).all_coeffs()]
+    first, *later = list(dropwhile(lambda c: c == 0, coefficients)) or [1]
+    sizes = [float((-c / first) ** (1 / gap)) for gap, c in enumerate(later, start=1) if c / first < 0]
+    return 2.001 * max(sizes, default=0)
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,7 @@ class Constants:
     @cached_property
     def _excess(self) -> int:
         """What to take off log f* so that f* ≤ f from A2/2 on, which leaves f* room to be a proper density."""
-        gap = self.witnesses.log_f_star - self.tail.expression
+        gap = self._kernels[1] - self._kernels[0]
         if gap == 0:
             return 0
         self._require_numbers()
@@ -132,7 +138,7 @@ class Constants:
 
     @property
     def log_f_star(self) -> sp.Expr:
-        return self.witnesses.log_f_star - self._excess - self._log_normaliser
+        return self._kernels[1] - self._excess - self._log_normaliser
 
     @property
     def log_g(self) -> sp.Expr:
@@ -145,7 +151,7 @@ class Constants:
         return self.tail.expression, star, star if epsilon is None else log_pareto(epsilon)
 
     @cached_property
-    def last_root(self) -> sp.Expr | None:
+    def last_root(self) -> float | None:
         """A point beyond which C3 provably keeps its sign and the ratio in C2 is monotone, if one is found."""
         self._require_numbers()
         f, star, g = self._kernels
@@ -154,7 +160,7 @@ class Constants:
         signed = [curvature(star - g), curvature(g), (2 * at_half(f) - f - at_half(g)).diff(DISTANCE)]
         with self.tail.deriving():
             roots = [guarded(_last_root, expr) for expr in signed]
-        return None if None in roots else max(roots)
+        return None if None in roots else max(root or 0.0 for root in roots)
 
     @cached_property
     def a2(self) -> sp.Expr:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import sympy as sp
 
-from credence.asymptotics import cases
+from credence.asymptotics import Unsettled, cases
 from credence.asymptotics.doubts import Wavers
 from credence.asymptotics.translate import Translator
 from credence.display import Displayed, Summary
@@ -88,7 +88,10 @@ class Conditions(Displayed):
     def _constants(self) -> "Constants | None":
         from credence.tails.bounds import Constants  # loads the numerics
 
-        witnesses = self._witnesses()
+        try:
+            witnesses = self._witnesses()
+        except Unsettled:
+            return None
         return Constants(self.tail, witnesses) if witnesses.c2[0] and witnesses.c3[0] else None
 
     @property

@@ -14,7 +14,7 @@ from credence.asymptotics.constants import ONE, constant, require_nonzero, settl
 from credence.asymptotics.dominance import Lead, lead, terms, visible_lead
 from credence.asymptotics.doubts import Unsettled, Wavers
 from credence.asymptotics.forms import Field, Form, compare
-from credence.asymptotics.queries import infinite_side, oscillates
+from credence.asymptotics.queries import infinite_side, oscillates, require_significant
 from credence.asymptotics.translate import Translator
 from credence.asymptotics.waves import Phase, depends_on, phases_of, touches_zero
 from credence.formulas.functions import Stated
@@ -54,9 +54,8 @@ def _too_steep(form: Form) -> bool:
     found = visible_lead(form)
     if found is None or compare(found.monomial, form.field.iterated_log(0)) < 0:
         return False
-    if not varies(found.coefficient):
-        require_nonzero(found.coefficient)
-    return not varies(found.coefficient) or oscillates(found.coefficient)
+    require_significant(found)
+    return True
 
 
 def _is_fast(field: Field, found: Lead, phase: Phase) -> bool:

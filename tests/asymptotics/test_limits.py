@@ -92,6 +92,8 @@ LIMITS = [
     (sp.LambertW(x) / log(x), 1),
     (log(Max(0, 1 - x)), -oo),
     (Piecewise((-x, x < 1), (-oo, True)), -oo),
+    (x * log(x) * (erfc((2 * x + 1) ** (1 / log(2 * x))) - erfc(E)), -exp(1 - exp(2)) / sqrt(pi)),
+    (exp(x) * (erf(1 + 1 / x) - erf(sqrt(1 + 2 / x + x**-2))), 0),
     (erfc(x) / (1 - erf(x)), 1),
 ]
 
@@ -187,12 +189,17 @@ def test_where_reaches_finite_points():
 
 def test_parameters_split_only_when_the_answer_changes():
     assert limit(x**-a + x**-b + exp(-a * x), x) == 0
-    with pytest.raises(DependsOnParameters, match="a > b|a - b > 0") as split:
+    with pytest.raises(DependsOnParameters, match="a > b") as split:
         limit(exp(a * x) / (exp(a * x) + exp(b * x)), x)
     assert pickle.loads(pickle.dumps(split.value)).condition == split.value.condition
     found = cases(lambda: limit(exp(a * x) / (exp(a * x) + exp(b * x)), x))
     for values, expected in [({a: 1, b: 2}, 0), ({a: 2, b: 2}, R(1, 2)), ({a: 3, b: 2}, 1)]:
         assert [value for condition, value in found if condition.subs(values)] == [expected]
+
+
+def test_an_oscillation_in_one_case_is_no_proof_for_the_others():
+    with pytest.raises(DependsOnParameters):
+        limit(x ** (a - 1) * sin(x), x)
 
 
 def test_assumptions_combine():

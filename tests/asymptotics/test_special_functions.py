@@ -18,7 +18,8 @@ RIGHT = [x, 1 / x, 2 + 1 / x]
 ROWS = {
     "atan": [(sp.atan(t), [*BOTH, *ZERO, 2 + 1 / x]), (sp.acot(t), [*BOTH, *ZERO])],
     "asin": [(sp.asin(t), [*ZERO, *ONE, 1 / x - 1, R(1, 2) + 1 / x]), (sp.acos(t), ONE)],
-    "erf": [(sp.erf(t), [*BOTH, *ZERO, 1 + 1 / x]), (sp.erfc(t), [*BOTH, (1 + sp.I) * x + 1, 1 - sp.I * x])],
+    "erf": [(sp.erf(t), [*BOTH, *ZERO, 1 + 1 / x])],
+    "erfc": [(sp.erfc(t), [*BOTH, 1 / x, 3 + 1 / x, (1 + sp.I) * x + 1, 1 - sp.I * x])],
     "erfi": [(sp.erfi(t), [*BOTH, *ZERO, 1 + 1 / x])],
     "erfinv": [(sp.erfinv(t), [1 / x, 1 - sp.exp(-x), sp.exp(-x) - 1]), (sp.erfcinv(t), [sp.exp(-x)])],
     "Ei": [(sp.Ei(t), [*BOTH, *ZERO, 1 + 1 / x])],
@@ -77,7 +78,11 @@ def test_the_error_is_of_the_stated_order(function, argument):
         # As far out as the remainder can be seen beside the first term.
         inverse_erf = function.has(sp.erfinv, sp.erfcinv) and argument.has(sp.exp)  # mpmath must hold 1 - exp(-x)
         first = expansion.terms[0].monomial
-        point = next(p for p in (10**7, 200, 40, 12)[2 * inverse_erf :] if expansion.rest == 0 or value(expansion.rest / first, p) > 1e-100)
+        point = next(
+            p
+            for p in (10**7, 200, 40, 12)[2 * inverse_erf :]
+            if expansion.rest == 0 or value(expansion.rest / first, p) > 1e-100
+        )
         error = abs(value(exact, point) - value(expansion.as_expr(), point))
         allowance = 1000 if point > 1000 else 3
         assert error <= allowance * value(expansion.rest, point) + value(first, point) * 1e-110
