@@ -19,6 +19,7 @@ from credence.formulas.arithmetic import DOUBLES, SMALLEST_DOUBLE, Arithmetic, A
 from credence.formulas.program import Program, Step
 
 MOST_BITS = 1 << 17
+_BITS_FOR_NAN = 1 << 13
 _RELATIONS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne
 }  # fmt: skip
@@ -245,6 +246,7 @@ def settle(
     """
     values, errors = np.empty(len(bits), object), np.full(len(bits), math.inf)
     bits, wide, pending = np.array(bits, float), np.zeros(len(bits), bool), np.arange(len(bits))
+    first_bits = bits.copy()
     while pending.size:
         distinct, index = np.unique(bits[pending], return_inverse=True)
         kinds = np.array([rounded_up(b) for b in distinct])[index] * np.where(wide[pending], -1, 1)
@@ -268,6 +270,7 @@ def settle(
             extra = np.where(lost, abs(kind), short + 8)
             bits[chosen] = abs(kind) + np.where(np.isnan(size) & (kind > 0), 0, extra)
             wide[chosen] |= np.isnan(size)
-            again.append(chosen[~done & (bits[chosen] <= most_bits)])
+            hopeless = np.isnan(size) & (bits[chosen] > first_bits[chosen] + _BITS_FOR_NAN)
+            again.append(chosen[~done & ~hopeless & (bits[chosen] <= most_bits)])
         pending = np.concatenate(again)
     return values, errors

@@ -186,6 +186,9 @@ class ProductIntegrand(Integrand):
                 ]
         return [anchor for anchor in anchors if anchor.width]
 
+    def with_bits(self, bits: int) -> "ProductIntegrand":
+        return ProductIntegrand(self.product, bits)
+
     def anchors(self, lower: Exact | None, upper: Exact | None) -> list[Anchor]:
         return self._anchors
 
@@ -196,7 +199,9 @@ class ProductIntegrand(Integrand):
         return values, errors * _EPSILON
 
     def logs(self, points: Points, reference: Exact | None, sharp: bool = False, stray: bool = False) -> Logs:
-        return self.logs_within(points, reference, LOG_TOLERANCE, 0 if sharp else _ROUGHNESS, stray)
+        if sharp:
+            return self.logs_within(points, reference, LOG_TOLERANCE / 10, 0, stray)
+        return self.logs_within(points, reference, LOG_TOLERANCE, _ROUGHNESS, stray)
 
     def logs_within(
         self, points: Points, reference: Exact | None, tolerance: float, roughness: float, stray: bool
@@ -233,15 +238,14 @@ class ProductIntegrand(Integrand):
     ) -> tuple[Array, Array, int]:
         """Totals in MPFR, their errors, and the bits that they need. If `rises`, the level rises to the largest total."""
         rounded, errors = self._in_doubles(points, stray)
-        redone = ~np.isfinite(rounded + errors)
+        redone = ~(np.abs(rounded) + errors < 1e300)
         errors, values = np.log2(errors), np.zeros(rounded.shape, object)
         # Terms that doubles lost altogether come first, to the relative accuracy of a double.
         self._redo(
             points, redone, values, errors, np.full(rounded.shape, 96.0), lambda size, _: np.maximum(size, 0) - 72
         )
+        arithmetic = Mpfr(rounded_up(min(MOST_BITS, np.max(errors, where=np.isfinite(errors), initial=0) + 192)))
         for final in (False, True):
-            largest = np.max(np.where(np.isfinite(errors), errors, 0), initial=0)
-            arithmetic = Mpfr(rounded_up(min(MOST_BITS, max(largest, 0) + 192))) if not final else arithmetic
             with arithmetic.active():
                 totals = np.where(redone, 0, rounded).sum(axis=1).astype(object) + arithmetic.number(0)
                 rows, columns = np.nonzero(redone)

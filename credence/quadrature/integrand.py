@@ -84,6 +84,10 @@ class Integrand(ABC):
     bits = 256
     """The precision to which irrational positions are rounded."""
 
+    def with_bits(self, bits: int) -> "Integrand":
+        """The same function with its irrational positions rounded more finely."""
+        return self
+
     def require_precise(self) -> None:
         if not self.is_precise:
             raise AccuracyError("this density is known only in double precision; leave out digits, or type its formula")

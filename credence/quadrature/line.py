@@ -10,7 +10,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from credence.errors import AccuracyError
-from credence.formulas.arithmetic import Exact, Mpfr, Mpmath, bits_for, context
+from credence.formulas.arithmetic import Exact, Mpfr, Mpmath, binary_exponent, bits_for, context
 from credence.progress import working
 from credence.quadrature.gauss import double_rule
 from credence.quadrature.integrand import Anchor, Growth, Integrand
@@ -24,6 +24,7 @@ from credence.quadrature.weights import Weights, no_weights
 DOUBLE_DIGITS = 10
 MOST_DIGITS = 2000
 _GUARD_DIGITS = 2.5
+STEADY = Growth()
 FLOORS = (None, 1e-12, 1e-60, 1e-305)
 """Each table has relative accuracy down to a smaller tail probability."""
 
@@ -38,12 +39,28 @@ class Expectations(NamedTuple):
 
 class Line:
     def __init__(self, integrand: Integrand, digits: int | None, ends: Sequence[Exact | None] | None = None) -> None:
-        self.integrand, self.digits = integrand, digits
-        self.ends = (integrand.lower, integrand.upper) if ends is None else ends
+        self._given, self.digits, self._limits = integrand, digits, ends
         self.bits = bits_for(digits or 16) + 32
         self._surveys: dict[Any, Survey] = {}
         self._tables: dict[float | None, Table] = {}
         self._finer: dict[int, Line] = {}
+
+    @cached_property
+    def integrand(self) -> Integrand:
+        """The integrand given, unless a peak turns out so narrow or steep that the rounding of log x would show."""
+        if self._limits is not None:
+            return self._given
+        first = self._survey(self._given, (self._given.lower, self._given.upper), STEADY, ())
+        size = max(0, *(binary_exponent(anchor.position) for anchor in first.layout.anchors))
+        fineness = max(
+            binary_exponent(first.logs.reference), *(-binary_exponent(a.width) for a in first.layout.anchors)
+        )
+        needed = self.bits + 64 + size + fineness
+        return self._given.with_bits(needed + 64) if needed > self._given.bits else self._given
+
+    @property
+    def ends(self) -> Sequence[Exact | None]:
+        return self._limits or (self.integrand.lower, self.integrand.upper)
 
     def with_digits(self, digits: int) -> "Line":
         """The same integral with more digits, for a question that is ill conditioned."""
@@ -53,15 +70,20 @@ class Line:
                 "this number is too sensitive to rounding to compute; ask for a probability or moment instead"
             )
         if digits not in self._finer:
-            self._finer[digits] = Line(self.integrand, digits, self.ends)
+            self._finer[digits] = Line(self.integrand, digits, self._limits)
         return self._finer[digits]
 
-    def survey(self, growth: Growth = Growth(), breaks: tuple[Anchor, ...] = ()) -> Survey:  # noqa: B008
+    def survey(self, growth: Growth = STEADY, breaks: tuple[Anchor, ...] = ()) -> Survey:
+        return self._survey(self.integrand, self.ends, growth, breaks)
+
+    def _survey(
+        self, whole: Integrand, ends: Sequence[Exact | None], growth: Growth, breaks: tuple[Anchor, ...]
+    ) -> Survey:
         growth = growth._replace(depth=growth.depth + 60 + 2.4 * (self.digits or DOUBLE_DIGITS))
-        integrand = self.integrand.focused(*self.ends, growth)
+        integrand = whole.focused(ends[0], ends[1], growth)
         key = integrand, growth.depth, breaks
         if key not in self._surveys:
-            self._surveys[key] = survey(integrand, *self.ends, growth.depth, breaks)
+            self._surveys[key] = survey(integrand, ends[0], ends[1], growth.depth, breaks)
         return self._surveys[key]
 
     def converged(self, start: Survey, weights: Weights) -> Mesh | PreciseMesh:
@@ -89,9 +111,7 @@ class Line:
             error = float(np.exp(mesh.total_errors()).sum(axis=0).max())
         return mesh, mesh.integrals().sum(axis=0).tolist(), error + 2e-16 * (4 + float(np.abs(mesh.levels).max()))
 
-    def expectations(
-        self, weights: Weights, growth: Growth = Growth(), breaks: tuple[Anchor, ...] = ()
-    ) -> Expectations:  # noqa: B008
+    def expectations(self, weights: Weights, growth: Growth = STEADY, breaks: tuple[Anchor, ...] = ()) -> Expectations:
         guide, totals, error = self._totals(self.converged(self.survey(growth, breaks), weights))
         arithmetic = Mpmath(self.bits)
         mass, *others = map(arithmetic.number, totals)

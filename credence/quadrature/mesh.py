@@ -123,14 +123,16 @@ def _assess(survey: Survey, weights: Weights, panels: list[Panel], samples: Samp
     unresolved = (misfits > _RESOLVED) | (noise > _RESOLVED * own)
     errors = np.where(unresolved, _most_mass(survey, panels, samples), np.log(misfits) + masses)
     remainders = np.full(errors.shape, -math.inf)
-    for row in (0, -1):
-        if panels[row].arm in survey.layout.endless:
+    for row, arm in ((0, 0), (-1, len(survey.layout.units) - 1)):
+        if arm in survey.layout.endless:
             first, last = heights[row, :, : ORDER // 2].max(axis=1), heights[row, :, -ORDER // 4 :].max(axis=1)
             slope = np.maximum(first - last, 0) / samples.stretch[row, 0]
             remainders[row] = np.where(last > -math.inf, last - np.log(slope) + _EXTRAPOLATION_MARGIN, -math.inf)
     noise = np.log(noise) + scales
+    if np.isnan([errors, noise, remainders]).any():
+        raise AccuracyError("the error of the integral could not be estimated; check the formula of the density")
     return Mesh(
-        survey, weights, panels, samples, levels, scales - levels, moments, masses - levels, errors - levels,
+        survey, weights, panels, samples, levels, tops - levels, moments, masses - levels, errors - levels,
         noise - levels, remainders - levels, np.where(unresolved, 1, misfits),
     )  # fmt: skip
 
@@ -149,7 +151,7 @@ def _most_mass(survey: Survey, panels: list[Panel], samples: Samples) -> Array:
     inner = [row for row, panel in enumerate(panels) if _touches_singularity(survey, panel)]
     if inner:  # below the first node, a pole holds about height/slope
         first, second = heights[inner, :, 0], heights[inner, :, 1]
-        hidden = first - np.log(np.maximum(second - first, 0)) + _EXTRAPOLATION_MARGIN
+        hidden = first - np.log(np.fmax(second - first, 1e-300)) + _EXTRAPOLATION_MARGIN
         most[inner] = np.fmax(most[inner], np.where(second - first > -1, hidden, -math.inf))
     return most
 
@@ -185,6 +187,8 @@ def converge(
             if len(panels) > most_panels:
                 break
             if (noisy & samples.sharp).any() and not (coarse.any() or short.any() or (noisy & ~samples.sharp).any()):
+                if floor is not None:  # the table reports each probability's error
+                    return mesh
                 raise AccuracyError("rounding errors are too large for ten digits here; pass digits=20")
             panels, samples = _improved(mesh, coarse, noisy & ~samples.sharp, short, attempt)
     raise AccuracyError(
@@ -209,9 +213,6 @@ def _faults(mesh: Mesh, log_tolerance: float | None, floor: float | None) -> tup
             unit = np.log(np.maximum(np.minimum(before, after), floor))[:, None]
         coarse = _to_blame(mesh.errors - unit, TOLERANCE, each=floor is not None)
         noisy = _to_blame(mesh.noise - unit, NOISE_TOLERANCE, each=floor is not None)
-        if floor is not None:  # noise in proportion to a steep panel's mass is cured by cutting it
-            steep = noisy & (mesh.masses - unit > 2)
-            coarse, noisy = coarse | steep, noisy & ~steep
         short = mesh.remainders - unit > math.log(TOLERANCE / 4)
     garbled = mesh.samples.noise.max(axis=2) > _RESOLVED
     noisy = (

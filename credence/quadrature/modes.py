@@ -90,7 +90,7 @@ def _extremum(line: Line, rate: int, sign: int, positions: list[Exact], corners:
             else -math.inf
         )
 
-    def evaluate(_: Exact, others: list[Exact]) -> Array:
+    def evaluate(_: Exact, others: list[Exact], sharp: bool) -> Array:
         return np.array([height(position) for position in others], object)
 
     at_corners = {corner: height(corner) for corner in corners}

@@ -8,11 +8,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import gmpy2
 import numpy as np
 from gmpy2 import mpfr, mpq
 
 from credence.errors import AccuracyError
 from credence.formulas.arithmetic import Array, Exact, Mpfr, binary_exponent, rational
+from credence.formulas.running import MOST_BITS
 from credence.quadrature.gauss import ORDER, double_rule
 from credence.quadrature.integrand import Anchor, Integrand, Logs, Points, clustered, split_exactly
 from credence.quadrature.panels import Chain, Layout, Panel, log_offsets
@@ -22,6 +24,7 @@ HIDDEN_GAIN = 4
 _STEEP = 60
 _MOST_SURVEYS = 60
 _MOST_STEPS = 400
+_HUGE = mpfr(1 << MOST_BITS)
 
 Bracket = list[tuple[Exact, Exact]]
 """Positions in order, and the values there."""
@@ -100,43 +103,54 @@ def _rounded(number: Exact) -> Exact:
 
 
 def _peak(integrand: Integrand, positions: list[Exact]) -> Anchor:
-    def evaluate(centre: Exact, others: list[Exact]) -> Array:
+    def evaluate(centre: Exact, others: list[Exact], sharp: bool) -> Array:
         mantissas, exponents = np.array([split_exactly(x - centre) for x in others], float).T
-        return integrand.logs(Points([centre], np.zeros(len(others), int), mantissas, exponents), None).best()
+        return integrand.logs(Points([centre], np.zeros(len(others), int), mantissas, exponents), None, sharp).best()
 
     samples, best = climb(evaluate, positions, lambda bracket: min(bracket[0][1], bracket[2][1]) > bracket[1][1] - 4)
     top, height = samples[best]
-    widths = [abs(x - top) for x, value in samples if value < height - mpq(1, 8)]
-    return Anchor(top, _rounded(min(widths, default=samples[-1][0] - samples[0][0])))
+    flanks = [(abs(x - top), height - value) for x, value in samples if value < height - mpq(1, 8)]
+    distance, drop = min(flanks, default=(samples[-1][0] - samples[0][0], 1))
+    return Anchor(top, _rounded(distance / mpq(gmpy2.sqrt(drop)) if drop < math.inf else distance))
 
 
 def climb(
-    evaluate: Callable[[Exact, list[Exact]], Array], positions: list[Exact], done: Callable[[Bracket], bool]
+    evaluate: Callable[[Exact, list[Exact], bool], Array], positions: list[Exact], done: Callable[[Bracket], bool]
 ) -> tuple[Bracket, int]:
     """Narrow three positions around a maximum until `done`. Returns the last samples, and which is highest.
 
-    Each step samples evenly, which cannot fail, and on a ladder about the parabola's vertex, which doubles the digits.
-    `evaluate(centre, positions)` gives values up to a common constant, and may round each distance from the centre.
+    Each step samples evenly, which cannot fail, and on a ladder about the last parabola's vertex, which doubles the
+    digits. `evaluate(centre, positions, sharp)` gives values up to a constant; it may round distances from the centre.
     """
-    first, centre, last = positions
+    (first, centre, last), gained = positions, 0
+
+    def sampled(tried: list[Exact], sharp: bool) -> Bracket:
+        values = evaluate(centre, tried, sharp)
+        return [(x, mpq(y) if abs(y) < _HUGE else -math.inf) for x, y in zip(tried, values, strict=True)]
+
     for _ in range(_MOST_STEPS):
         span = last - first
-        rungs = [span / (1 << (1 << k)) for k in range(2, 7)]
-        wanted = [first + span * i / 8 for i in range(9)] + [centre + sign * rung for rung in rungs for sign in (-1, 1)]
-        tried = sorted({centre, *(centre + mpq(mpfr(x - centre, 53)) for x in wanted if first <= x <= last)})
-        samples = [(x, mpq(y) if abs(y) < math.inf else y) for x, y in zip(tried, evaluate(centre, tried), strict=True)]
+        rungs = [span / (1 << bits) for bits in {4, 8, 16, 32, gained // 2, gained - 8, 2 * gained} if bits > 3]
+        wanted = [first + span * i / 8 for i in range(9)] + [centre + sign * r for r in rungs for sign in (-1, 1)]
+        samples = sampled(
+            sorted({centre, *(centre + mpq(mpfr(x - centre, 53)) for x in wanted if first <= x <= last)}), False
+        )
         best = max(range(len(samples)), key=lambda i: samples[i][1])
         bracket = [samples[max(best - 1, 0)], samples[best], samples[min(best + 1, len(samples) - 1)]]
         if done(bracket):
             return samples, best
-        first, centre, last = bracket[0][0], vertex(bracket), bracket[2][0]
+        first, last = bracket[0][0], bracket[2][0]
+        gained += binary_exponent(span / (last - first))
+        if gained > 24:  # the parabola is now better than rough values
+            bracket = sampled([x for x, _ in bracket], True)
+        centre = min(max(vertex(bracket, 2 * gained + 64), first), last)
     raise AccuracyError("a peak of the density is too narrow to locate; rescale the data or simplify the model")
 
 
-def vertex(bracket: Bracket) -> Exact:
+def vertex(bracket: Bracket, bits: int = 64) -> Exact:
     """The top of the parabola through three samples, or the middle sample if they make none."""
     (a, at_a), (b, at_b), (c, at_c) = bracket
-    if not (at_a > -math.inf and at_c > -math.inf):
+    if not min(at_a, at_b, at_c) > -math.inf:
         return b
     left, right = (b - a) * (at_b - at_c), (c - b) * (at_b - at_a)
-    return b + mpq(mpfr(((c - b) * right - (b - a) * left) / (2 * (left + right)), 72)) if left + right else b
+    return b + mpq(mpfr(((c - b) * right - (b - a) * left) / (2 * (left + right)), bits)) if left + right else b
