@@ -20,7 +20,7 @@ from credence.formulas.symbols import Z
 from credence.posterior.joint.modes import Mode, Survey
 from credence.posterior.joint.spike import advice, number_text
 from credence.posterior.joint.surface import Points, Surface
-from credence.posterior.joint.ties import Tie, has_finite_spike, ties_of
+from credence.posterior.joint.ties import Tie, divergent_pole, has_finite_spike, ties_of
 from credence.posterior.sample import read_numbers, read_scales
 from credence.quadrature.batch_panels import Array
 from credence.tails.joint.decay import far, near
@@ -86,19 +86,29 @@ class JointProblem:
 
     def require_proper(self) -> None:
         """Raise `ImproperPosterior` unless the posterior has a finite integral."""
-        if self._fault:
-            raise ImproperPosterior(f"the posterior is improper: {self._fault}")
+        if not self.is_proper:
+            raise ImproperPosterior(f"the posterior is improper: {self._fault()}")
 
     @cached_property
-    def _fault(self) -> str | None:
+    def is_proper(self) -> bool:
+        """Whether the posterior has a finite, positive integral."""
+        return not self.surface.is_empty and self._pole is None and self.integrable("scale", sp.S.Zero)
+
+    @cached_property
+    def _pole(self) -> Exact | None:
+        with time_budget():
+            return divergent_pole(self.location_prior, self.observed)
+
+    def _fault(self) -> str:
         if self.surface.is_empty:
             return "the data are impossible for every μ and σ that the priors allow; widen the priors or the errors"
+        if self._pole is not None:
+            value = number_text(self._pole)
+            return f"the poles of the errors coincide at the tied value {value}; use errors with a bounded density"
         with time_budget():
             if regime := _divergent(self.sources):
                 return explain(regime, self.sources)
-            tie = next((tie for tie in self._ties if not has_finite_spike(self.sources, tie)), None)
-        if tie is None:
-            return None
+            tie = next(tie for tie in self._ties if not has_finite_spike(self.sources, tie))
         value = number_text(self._ties[tie])
         cause = f"the {tie.size} observations tied at {value} give it" if tie.size > 1 else "it has"
         return f"{cause} infinite mass as σ → 0; {advice(self)}"

@@ -76,7 +76,8 @@ class Slicer:
         found = [logs, np.where(logs > -np.inf, noise, 0.0)]
         for function in self.functions:
             sign, log_size = total(*function(lines.points))
-            found += [sign, np.where(logs > -np.inf, log_size - logs, -np.inf)]
+            known = np.isfinite(log_size - logs)
+            found += [np.where(known, sign, 0.0), np.where(known, log_size - logs, 0.0)]
         return np.array(found)
 
 

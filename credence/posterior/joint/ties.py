@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import sympy as sp
 
 from credence.densities import Density
-from credence.errors import ImproperPosterior
 from credence.formulas.arithmetic import Exact, rational
-from credence.posterior.joint.spike import number_text
 from credence.posterior.joint.surface import symbolic
 from credence.tails.joint.decay import WALL, Decay, far, near
 from credence.tails.joint.propriety import converges, poles_integrable, spike
@@ -42,7 +40,6 @@ def ties_of(sources: Sources, observed: Sequence["Observed"]) -> dict[Tie, Exact
     tails = {source.errors: (far(source.errors, -1), far(source.errors, 1)) for source in sources.observed}
     decays = list(dict.fromkeys(decay for pair in tails.values() for decay in pair))
     slots = {errors: tuple(map(decays.index, pair)) for errors, pair in tails.items()}
-    has_poles = any(errors.poles for errors in tails)
     # How many of the other observations lie in each tail, kept up to date as the value moves to the right.
     others = [0] * len(decays)
     for source in sources.observed:
@@ -53,8 +50,6 @@ def ties_of(sources: Sources, observed: Sequence["Observed"]) -> dict[Tie, Exact
         for errors, size, _ in tied:
             others[slots[errors][1]] -= size
         if ends[0] <= value <= ends[1]:
-            if has_poles:
-                _require_integrable_poles(tied, prior, value)
             for local in _prior_beside(prior, value) if value in special else [None]:
                 distinct.setdefault((sum(source.size for source in tied), tuple(others), local), value)
         for errors, size, _ in tied:
@@ -74,10 +69,14 @@ def _prior_beside(prior: Density, value: Exact) -> list[Decay]:
     return [decay for side in (-1, 1) if (decay := near(_shifted(prior, value), side)) != WALL]
 
 
-def _require_integrable_poles(tied: list[Source], prior: Density, value: Exact) -> None:
-    on_pole = value in map(rational, prior.poles)
-    if (on_pole or sum(source.size for source in tied) > 1) and not poles_integrable(tied, _shifted(prior, value)):
-        raise ImproperPosterior(
-            f"the posterior is improper: the poles of the errors coincide at the tied value {number_text(value)}; "
-            "use errors with a bounded density"
-        )
+def divergent_pole(prior: Density, observed: Sequence["Observed"]) -> Exact | None:
+    """A value at which the poles of equal observations, and of the prior, multiply to one that is not integrable."""
+    if not any(errors.poles for errors in {one.errors for one in observed}):
+        return None
+    on_pole = set(map(rational, prior.poles))
+    for value, equal in groupby(observed, key=lambda one: one.value):
+        tied = [Source(one.errors, one.size) for one in equal]
+        several = value in on_pole or sum(source.size for source in tied) > 1
+        if several and not poles_integrable(tied, _shifted(prior, value)):
+            return value
+    return None
