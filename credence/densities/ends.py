@@ -7,8 +7,9 @@ import sympy as sp
 
 from credence.asymptotics import Oscillates, integrable, limit
 from credence.densities.constants import Support, in_order, is_infinite
+from credence.densities.scan import local_power
 from credence.densities.singularities import as_exact, singular_points
-from credence.formulas.enclosure import EVERYTHING, domain_of, enclose
+from credence.formulas.enclosure import EVERYTHING, beside, enclose
 from credence.formulas.pieces import restricted
 from credence.formulas.symbols import Z
 
@@ -25,9 +26,7 @@ def path_to(point: sp.Expr, side: int) -> dict[sp.Symbol, sp.Expr]:
 def _evidently_bounded(log_kernel: sp.Expr, point: sp.Expr, side: int) -> bool:
     if is_infinite(point) or point.free_symbols:
         return False
-    low, high = domain_of(point, point)[:: -1 if point == 0 else 1]
-    reach = 1e-9 * (abs(high) if point != 0 else 1)
-    near = (high if point == 0 else low, high + reach) if side > 0 else (low - reach, low if point == 0 else high)
+    near = beside(point, side)
     return (enclose(restricted(log_kernel, near), near) or EVERYTHING)[1] < math.inf
 
 
@@ -42,8 +41,6 @@ def doubtful_approaches(log_kernel: sp.Expr, support: Support) -> Iterator[Appro
 def is_integrable(log_kernel: sp.Expr, point: sp.Expr, side: int) -> bool:
     """Whether the kernel has a finite integral on that side of the point."""
     if point.is_Float:
-        from credence.densities.scan import local_power
-
         return local_power(log_kernel, point, side) > -1
     jacobian = 0 if is_infinite(point) else -2 * sp.log(X)
     return integrable(log_kernel + jacobian, X, where=path_to(point, side))
@@ -57,8 +54,6 @@ def first_divergence(log_kernel: sp.Expr, support: Support) -> Approach | None:
 
 def _is_unbounded(log_kernel: sp.Expr, point: sp.Expr, side: int) -> bool:
     if point.is_Float:
-        from credence.densities.scan import local_power
-
         return local_power(log_kernel, point, side) < 0
     try:
         return limit(log_kernel, X, where=path_to(point, side)) is sp.oo

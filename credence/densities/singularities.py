@@ -14,9 +14,10 @@ from sympy.core.relational import Relational
 from credence.asymptotics import current_facts
 from credence.densities.constants import Support, by_value, in_order, is_infinite, known_order, may_lie_inside
 from credence.densities.roots import exact_zeros, nearby_integers
+from credence.densities.scan import numerical_zeros, sign_at
 from credence.errors import Undecided
 from credence.formulas import build
-from credence.formulas.enclosure import domain_of, enclose, never_negative, proved_sign
+from credence.formulas.enclosure import beside, domain_of, enclose, never_negative, proved_sign
 from credence.formulas.pieces import BRANCHING, resolved
 from credence.formulas.symbols import Z
 
@@ -57,9 +58,18 @@ def _candidates(expr: sp.Basic, support: Support) -> Iterator[sp.Expr]:
         yield from _candidates_of_pieces(expr, support)
         return
     for arg in expr.args:
-        yield from singular_points(arg, support)
+        yield from (point for point in singular_points(arg, support) if _shows_through(expr, arg, point))
     for quantity in _critical(expr, support):
         yield from zeros(quantity, support)
+
+
+def _shows_through(node: sp.Basic, arg: sp.Expr, point: sp.Expr) -> bool:
+    """False if the node is proved to ignore its argument near the point, as Max(|z|, 2) and |z| < 2 do near 0."""
+    if not isinstance(node, Relational | sp.Max | sp.Min) or point.free_symbols:
+        return True
+    near, winning = beside(point, 0), 1 if isinstance(node, sp.Max) else -1
+    signs = [proved_sign(other - arg, near) for other in node.args if other is not arg]
+    return not any(signs) if isinstance(node, Relational) else winning not in signs
 
 
 def _candidates_of_pieces(expr: sp.Piecewise, support: Support) -> Iterator[sp.Expr]:
@@ -102,6 +112,8 @@ def zeros(expr: sp.Expr, support: Support) -> list[sp.Expr]:
     """The isolated zeros strictly inside `support`, and the ends of stretches on which `expr` is zero."""
     if expr.has(sp.I) and not expr.is_Add:
         return []
+    if expr.free_symbols - {Z} and proved_sign(with_known_signs(expr), domain_of(*support)):
+        return []
     return [point for point in exact_zeros(expr, support, _zeros_by_branch) if may_lie_inside(point, support)]
 
 
@@ -110,11 +122,9 @@ def _zeros_by_branch(expr: sp.Expr, support: Support) -> list[sp.Expr]:
         return [*inner, *(point for part in split(support, inner) for point in zeros(branch_on(expr, part), part))]
     if (branch := branch_on(expr, support)) != expr:
         return zeros(branch, support)
-    if expr.is_Add and all(never_negative(term, domain_of(*support)) for term in expr.args):
+    if expr.is_Add and all(never_negative(with_known_signs(term), domain_of(*support)) for term in expr.args):
         return zeros(expr.args[0], support)
     _require_numbers(expr, support)
-    from credence.densities.scan import numerical_zeros
-
     return numerical_zeros(expr, support)
 
 
@@ -143,16 +153,21 @@ def sign_on(expr: sp.Expr, part: Support) -> int | None:
     """The sign of an expression that keeps one sign on an interval; None if it is not real there."""
     if not expr.has(Z):
         return None if expr.is_extended_real is False else known_order(expr, sp.S.Zero)
-    if sign := proved_sign(expr, domain_of(*part)):
+    if sign := proved_sign(with_known_signs(expr), domain_of(*part)):
         return sign
     point = inner_point(part)
     if sign := proved_sign(expr, enclose(point) or domain_of(*part)):
         return sign
     if expr.free_symbols != {Z} or point.free_symbols:
         return known_order(build.substitute(expr, {Z: point}), sp.S.Zero)
-    from credence.densities.scan import sign_at
-
     return sign_at(expr, point)
+
+
+def with_known_signs(expr: sp.Expr) -> sp.Expr:
+    """`expr` with each constant that the assumptions make positive, such as 1 - w, as a positive symbol."""
+    sums = [node for node in expr.atoms(sp.Add) if node.free_symbols and not node.has(Z) and not proved_sign(node)]
+    signs = {node: sign for node in sums if (sign := known_order(node, sp.S.Zero))}
+    return build.substitute(expr, {node: sign * sp.Dummy(positive=True) for node, sign in signs.items()})
 
 
 def _require_numbers(expr: sp.Expr, support: Support) -> None:

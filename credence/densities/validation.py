@@ -5,19 +5,29 @@ interval settles it. Most formulas skip even that, because interval arithmetic p
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sympy as sp
 
 from credence.asymptotics import DependsOnParameters, Oscillates, Unsettled, assuming, cases, sign
 from credence.densities.base import Density
-from credence.densities.constants import Support, is_infinite, known_order
+from credence.densities.constants import Support, is_infinite
 from credence.densities.ends import X, doubtful_approaches, is_integrable, path_to
-from credence.densities.singularities import as_exact, branch_on, sign_on, singular_points, split, zeros
+from credence.densities.features import PERIODIC
+from credence.densities.singularities import (
+    as_exact,
+    branch_on,
+    sign_on,
+    singular_points,
+    split,
+    with_known_signs,
+    zeros,
+)
 from credence.errors import DensityError, Undecided
 from credence.formulas import build
 from credence.formulas.enclosure import domain_of, never_negative, proved_sign
 from credence.formulas.logarithm import log_of
-from credence.formulas.pieces import restricted
+from credence.formulas.pieces import BRANCHING, restricted
 from credence.formulas.symbols import Z
 
 
@@ -38,6 +48,14 @@ def _shown(point: sp.Expr) -> str:
     return str(point.evalf(6)) if point.is_number and len(text) > 16 else text
 
 
+class _Stretch(NamedTuple):
+    """An interval, the branch that the formula takes there, and whether that is positive or zero."""
+
+    part: Support
+    branch: sp.Expr
+    alive: bool
+
+
 class _Check:
     def __init__(self, name: str, variable: str) -> None:
         self.name, self.variable = name, variable
@@ -56,31 +74,24 @@ class _Check:
 
     def log_kernel(self, formula: sp.Expr, support: Support) -> tuple[sp.Expr, Support]:
         """The logarithm, and the support without any stretch at an end where the formula is zero."""
-        if _is_total(formula) and proved_sign(_with_known_signs(formula), domain_of(*support)) == 1:
+        if _is_total(formula) and proved_sign(with_known_signs(formula), domain_of(*support)) == 1:
             return log_of(formula, domain_of(*support)), support
-        parts = split(support, [*singular_points(formula, support), *zeros(_with_known_signs(formula), support)])
-        branches = [branch_on(formula, part) for part in parts]
-        alive = [self.is_positive(branch, part) for branch, part in zip(branches, parts, strict=True)]
-        if not any(alive):
+        found = self.stretches(formula, split(support, [*singular_points(formula, support), *zeros(formula, support)]))
+        if not any(stretch.alive for stretch in found):
             raise DensityError(f"{self.name} is zero {self.between(support)}; a density is positive somewhere")
-        first, last = alive.index(True), len(alive) - alive[::-1].index(True)
-        kept = list(zip(parts, branches, alive, strict=True))[first:last]
-        inner = parts[first][0], parts[last - 1][1]
         for point, side in zip(support, (1, -1), strict=True):
             self.require_no_late_sign_change(formula, point, side)
-        if _has_endless_branches(formula):
-            return log_of(formula, domain_of(*support)), support
-        if len({branch for _, branch, _ in kept}) == 1:
-            return log_of(kept[0][1], domain_of(*inner)), inner
-        return (
-            log_of(restricted(formula, domain_of(*inner)), domain_of(*inner)) if all(alive) else _joined(kept)
-        ), inner
+        return _assembled(formula, found)
+
+    def stretches(self, formula: sp.Expr, parts: Sequence[Support]) -> list[_Stretch]:
+        branches = [branch_on(formula, part) for part in parts]
+        return [_Stretch(part, b, self.is_positive(b, part)) for part, b in zip(parts, branches, strict=True)]
 
     def is_positive(self, branch: sp.Expr, part: Support) -> bool:
         """True, or False where the formula is zero. Anything else is refused."""
         if branch.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
             raise self.refuse("infinite or not defined", part)
-        found = sign_on(_with_known_signs(branch), part)
+        found = sign_on(branch, part)
         if found is None and (names := sorted(map(str, branch.free_symbols - {Z}))):
             raise Undecided(
                 f"cannot tell that {self.name} is positive {self.between(part)} for all values of {', '.join(names)}; "
@@ -123,7 +134,7 @@ class _Check:
                 else f"at {self.variable} = {_shown(point)}"
             )
             raise DensityError(
-                f"{self.name} is not integrable {place}; correct the formula or its support (only a prior may be improper)"
+                f"{self.name} is not integrable {place}; correct it or its support (only a prior may be improper)"
             )
         return () if holds is sp.true else tuple(sorted(sp.And.make_args(holds), key=sp.default_sort_key))
 
@@ -134,24 +145,23 @@ def _is_total(formula: sp.Expr) -> bool:
     return not open_ended and not formula.has(sp.oo, -sp.oo)
 
 
-def _has_endless_branches(formula: sp.Expr) -> bool:
-    """Whether it may switch branches periodically, so that the intervals examined are only the nearest."""
-    return bool(formula.has(sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc, sp.floor, sp.ceiling))
-
-
-def _with_known_signs(formula: sp.Expr) -> sp.Expr:
-    """The formula with each factor that the assumptions make positive, such as 1 - w, as an absolute value would be."""
-    sums = [node for node in formula.atoms(sp.Add) if node.free_symbols and not node.has(Z)]
-    known = {
-        node: sp.exp(sp.log(node, evaluate=False), evaluate=False) for node in sums if known_order(node, sp.S.Zero) == 1
-    }
-    return formula.xreplace({node: sp.Dummy(positive=True) for node in known})
-
-
-def _joined(kept: Sequence[tuple[Support, sp.Expr, bool]]) -> sp.Expr:
-    """The log kernel interval by interval."""
-    pieces = [
-        (log_of(branch, domain_of(*part)) if alive else -sp.oo, sp.Le(Z, as_exact(part[1]), evaluate=False))
-        for part, branch, alive in kept
+def _assembled(formula: sp.Expr, stretches: list[_Stretch]) -> tuple[sp.Expr, Support]:
+    # If branches alternate without end, only the nearest were examined, and the outermost stretch says nothing.
+    endless = any(node.has(*PERIODIC) for node in formula.atoms(*BRANCHING)) or formula.has(sp.floor, sp.ceiling)
+    kept = [
+        i
+        for i, (part, _, alive) in enumerate(stretches)
+        if alive or (endless and restricted(formula, domain_of(*part)) != 0)
     ]
-    return build.piecewise([*pieces[:-1], (pieces[-1][0], sp.true)])
+    stretches = stretches[kept[0] : kept[-1] + 1]
+    support = stretches[0].part[0], stretches[-1].part[1]
+    domain = domain_of(*support)
+    if not endless and len({stretch.branch for stretch in stretches}) == 1:
+        return log_of(stretches[0].branch, domain), support
+    if endless or (
+        _is_total(formula) and all(stretch.alive for stretch in stretches) and not formula.has(sp.Heaviside)
+    ):
+        return log_of(restricted(formula, domain), domain), support
+    logs = [log_of(branch, domain_of(*part)) if alive else -sp.oo for part, branch, alive in stretches]
+    ends = [sp.Le(Z, as_exact(stretch.part[1]), evaluate=False) for stretch in stretches[:-1]]
+    return build.piecewise(zip(logs, [*ends, sp.true], strict=True)), support

@@ -97,6 +97,16 @@ def _bound_odd(a: Bounds) -> Bounds:
     return min(a[0], ABOVE_ZERO) if a[0] >= 0 else -math.inf, max(a[1], -ABOVE_ZERO) if a[1] <= 0 else math.inf
 
 
+def _bound_wave(function: Callable[[float], float], crest: float, a: Bounds) -> Bounds:
+    """sin or cos: the values at the ends, and ±1 if a crest or a trough may lie between them."""
+    slack = _SLACK * (1 + max(-a[0], a[1]))
+    if not a[1] - a[0] + slack < 2 * math.pi:
+        return -1.0, 1.0
+    first, last = math.ceil((a[0] - crest - slack) / math.pi), math.floor((a[1] - crest + slack) / math.pi)
+    values = [function(a[0]), function(a[1]), *((-1.0) ** k for k in range(first, last + 1))]
+    return max(_down(min(values)), -1.0), min(_up(max(values)), 1.0)
+
+
 def _positive_if(holds: bool) -> Bounds | None:
     return _POSITIVE if holds else None
 
@@ -109,8 +119,9 @@ _RULES: dict[str, Callable[..., Bounds | None]] = {
     "Min": lambda *parts: (min(part[0] for part in parts), min(part[1] for part in parts)),
     "exp": _bound_exp,
     "log": lambda a: _increasing(_log, a) if a[0] >= 0 and a[1] > 0 else None,
-    "sin": lambda a: (-1.0, 1.0),
-    "cos": lambda a: (-1.0, 1.0),
+    "sin": lambda a: _bound_wave(math.sin, math.pi / 2, a),
+    "cos": lambda a: _bound_wave(math.cos, 0.0, a),
+    "frac": lambda a: (0.0, 1.0),
     "sign": lambda a: (1.0 if a[0] > 0 else -1.0, -1.0 if a[1] < 0 else 1.0),
     "Heaviside": lambda a, _: (float(a[0] > 0), float(a[1] >= 0)),
     "floor": lambda a: _add(a, (-1.0, 0.0)),
@@ -131,7 +142,7 @@ _RULES: dict[str, Callable[..., Bounds | None]] = {
     "expint": lambda _, a: _positive_if(a[0] >= 0),
     "uppergamma": lambda _, a: _positive_if(a[0] >= 0),
     "lowergamma": lambda order, a: _bound_odd(a) if order[0] > 0 and a[0] >= 0 else None,
-    "besseli": lambda order, a: _bound_odd(a) if order[0] > -1 and a[0] >= 0 else None,
+    "besseli": lambda order, a: (_bound_odd(a)[0], math.inf) if order[0] > -1 and a[0] >= 0 else None,
 }
 
 
@@ -178,6 +189,13 @@ def domain_of(low: sp.Expr, high: sp.Expr) -> Bounds:
     """Bounds on Z in the open interval between two exact ends."""
     lower, upper = (enclose(low) or EVERYTHING)[0], (enclose(high) or EVERYTHING)[1]
     return lower or ABOVE_ZERO, upper or -ABOVE_ZERO
+
+
+def beside(point: sp.Expr, side: int) -> Bounds:
+    """Bounds on Z just above (1) or below (-1) an exact finite point, or on both sides of it (0)."""
+    low, high = enclose(point) or EVERYTHING
+    reach = 1e-9 * (max(-low, high) or 1)
+    return (low or ABOVE_ZERO) if side > 0 else low - reach, (high or -ABOVE_ZERO) if side < 0 else high + reach
 
 
 def proved_sign(expr: sp.Expr, domain: Bounds = EVERYTHING) -> int | None:

@@ -71,6 +71,11 @@ class StatedLaw(ABC):
     def name(self) -> str:
         """An identifier that tells this law from every other."""
 
+    @property
+    @abstractmethod
+    def record(self) -> tuple[str, ...]:
+        """Text from which the law can be made again."""
+
     @abstractmethod
     def evaluate(self, x: "NDArray[float64]") -> "NDArray[float64]":
         """The log density in doubles."""
