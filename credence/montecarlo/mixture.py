@@ -11,22 +11,39 @@ Beyond the last knot of a ray it falls exponentially in v, which is a GEP tail o
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from credence.display import Displayed, Summary
-from credence.montecarlo.pilot import LOG_NEGLIGIBLE, Pilot, Tilt, log_masses
-from credence.montecarlo.points import LOG_LARGEST, WIDE, Draws, Floats, log_sum, wide_of
-from credence.montecarlo.rays import STRETCH, Spots
+from credence.montecarlo.cells import LOG_ZERO, Cells
+from credence.montecarlo.pilot import LOG_NEGLIGIBLE, Pilot, Tilt
+from credence.montecarlo.points import LOG_LARGEST, WIDE, Draws, Floats, Indices, log_sum, wide_of
+from credence.montecarlo.rays import STRETCH, Spots, log_jacobian
 from credence.montecarlo.strata import stratified
 
-_POSTERIOR, _TEMPERED, _ANCHORS = 0.8, 0.14, 0.06
-_TILTED = 1.0
+_PICTURE, _TEMPERED, _ANCHORS = 0.8, 0.14, 0.06
 _TEMPERATURE = 4.0
 _LARGEST_TERM = math.log(12)  # of weight · |h| over its mean, before h gets a component of its own
+_HOPELESS = 1e5  # an anchor this far below the peak, in log density, gets no draws
 _TAIL_FALL = 700.0  # a tail is one more cell, over which the proposal falls further than a uniform double resolves
+
+
+def blend(pictures: list[Floats], at_anchors: Floats, log_total: Callable[[Floats], Any]) -> Floats:
+    """The log density of the mixture, from those of the posterior, of any tilted one, and of the anchors' GEPs."""
+    parts = [(_ANCHORS * len(pictures), at_anchors)]
+    for picture in pictures:
+        parts += [(_PICTURE, picture), (_TEMPERED, picture / _TEMPERATURE)]
+    return np.logaddexp.reduce([math.log(share / len(pictures)) + part - log_total(part) for share, part in parts])
+
+
+def inverse_square(v: Floats) -> Floats:
+    """GEP(0, 0, 2, 0, width) as a log density in v, up to a constant."""
+    stretched = STRETCH * np.sinh(v / STRETCH)
+    return log_jacobian(v, -np.abs(stretched))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,15 +56,12 @@ class Mixture(Displayed):
 
     @classmethod
     def of(cls, pilot: Pilot, tilt: Tilt | None = None) -> "Mixture":
-        posterior = pilot.heights - pilot.log_total(pilot.heights)
-        parts = [(_POSTERIOR, posterior), (_TEMPERED, posterior / _TEMPERATURE), (_ANCHORS, _at_anchors(pilot))]
-        decay = np.minimum(1 / STRETCH, pilot.decay(posterior) / 2)
-        if tilt is not None:
-            tilted = pilot.tilted(tilt)
-            parts += [(_TILTED, tilted), (_TEMPERED, tilted / _TEMPERATURE)]
-            decay = np.minimum(decay, pilot.decay(tilted) / 2)
-        heights = np.logaddexp.reduce([math.log(share) + part - pilot.log_total(part) for share, part in parts])
-        return cls(pilot, heights, decay)
+        pictures = [pilot.heights] if tilt is None else [pilot.heights, pilot.tilted(tilt)]
+        best = np.full(len(pilot.rays.anchors), -np.inf)
+        np.maximum.at(best, pilot.points.index, pilot.heights)
+        hopeful = best[pilot.points.index] > best.max() - _HOPELESS
+        heights = blend(pictures, np.where(hopeful, inverse_square(pilot.knots.v), LOG_ZERO), pilot.log_total)
+        return cls(pilot, heights, np.minimum(1 / STRETCH, np.min(list(map(pilot.decay, pictures)), axis=0) / 2))
 
     def tilted(self, tilt: Tilt) -> "Mixture":
         """With a component where the expectation of |h| lies."""
@@ -56,111 +70,61 @@ class Mixture(Displayed):
     def serves(self, tilt: Tilt) -> bool:
         """Whether weight · |h| stays moderate wherever the expectation of |h| lies."""
         tilted = self.pilot.tilted(tilt)
-        if tilted.max() < -1e299:
+        if tilted.max() == LOG_ZERO:
             return True
         shares = tilted - self.pilot.log_total(tilted)
         excess = (shares - self.heights)[shares > LOG_NEGLIGIBLE]
         return excess.max(initial=0) < _LARGEST_TERM and not self.pilot.unfinished(shares).any()
 
     @cached_property
-    def _cells(self) -> "_Cells":
-        pilot, (ray, v) = self.pilot, self.pilot.knots
-        cells, (end, inner) = pilot.cells, pilot.ends
-        length = _TAIL_FALL / self.decay
-        beyond = v[end] + np.sign(v[end] - v[inner]) * length
-        # A tail comes before its knot on the line if its neighbour comes after.
-        before = inner > end
+    def _layout(self) -> tuple[Cells, Indices, Indices]:
+        """The cells along the line; the knot at which each starts or ends; and its open end, or −1 if it has none."""
+        v, cells, (end, inner) = self.pilot.knots.v, self.pilot.cells, self.pilot.ends
+        before = inner > end  # a tail comes before its knot if the knot's neighbour comes after
+        order = np.argsort(np.append(cells + 0.5, end + np.where(before, -0.25, 0.25)))
 
         def edges(values: Floats, far: Floats) -> tuple[Floats, Floats]:
             first = np.append(values[cells], np.where(before, far, values[end]))
             second = np.append(values[cells + 1], np.where(before, values[end], far))
             return first[order], second[order]
 
-        order = np.argsort(np.append(cells + 0.5, end + np.where(before, -0.25, 0.25)))
-        return _Cells(
-            np.append(ray[cells], ray[end])[order],
-            order >= len(cells),
-            *edges(v, beyond),
-            *edges(self.heights, self.heights[end] - _TAIL_FALL),
-            *edges(pilot.heights, pilot.heights[end] - length * pilot.decay(pilot.heights)),
-        )
+        beyond = v[end] + np.sign(v[end] - v[inner]) * _TAIL_FALL / self.decay
+        laid = Cells(*edges(v, beyond), *edges(self.heights, self.heights[end] - _TAIL_FALL))
+        return laid, np.append(cells, end)[order], np.maximum(order - len(cells), -1)
+
+    def invert(self, uniforms: Floats) -> tuple[Spots, Floats, Indices]:
+        """The quantiles, the log proposal in v at each, and the open end that each lies beyond (or −1)."""
+        cells, knot, end = self._layout
+        cell, v, log_proposal = cells.invert(uniforms)
+        return Spots(self.pilot.knots.ray[knot[cell]], v), log_proposal, end[cell]
 
     def draw(self, count: int, seed: int) -> Draws:
         """Weighted draws, by inverting the proposal's distribution function along the whole line."""
+        pilot, rays = self.pilot, self.pilot.rays
         uniforms, replicate = stratified(count, seed)
-        cells, rays = self._cells, self.pilot.rays
-        cell, along = cells.invert(uniforms)
-        spots = Spots(cells.ray[cell], cells.start[cell] + along * (cells.stop - cells.start)[cell])
+        spots, log_proposal, end = self.invert(uniforms)
         points = rays.points(spots)
-        log_target = cells.first_target[cell] + along * (cells.second_target - cells.first_target)[cell]
-        known = ~cells.is_tail[cell] | (np.abs(points.offset.log) < LOG_LARGEST)
-        reached = points if known.all() else points.take(known)
-        log_target[known] = rays.target.logs(reached, self.pilot.reference)[1]
-        log_target[known] += rays.log_jacobian(spots, points)[known]
-        log_weight = log_target - cells.first[cell] - along * (cells.second - cells.first)[cell]
+        # Past the last knot and out of the range of doubles, the mass is negligible or the picture is exact.
+        beyond = (end >= 0) & (np.abs(points.offset.log) > LOG_LARGEST)
+        reached, log_target = points.take(~beyond), np.empty(count)
+        logs = rays.target.logs(reached, pilot.reference)[1]
+        log_target[~beyond] = logs + log_jacobian(spots.v[~beyond], reached.offset.log)
+        log_target[beyond] = pilot.continued(end[beyond], spots.v[beyond])
+        log_weight = log_target - log_proposal
         return Draws(points, log_weight - log_sum(log_weight), replicate)
 
     @property
     def tail_beta(self) -> float:
         """Both tails are at least as heavy as 1/(|θ| log^β |θ|), with this β."""
-        infinite = self.pilot.ends[0][self.pilot.outward]
-        return 1 + STRETCH * float(self.decay[self.pilot.outward].max()) if len(infinite) else 2.0
-
-    @property
-    def dominates(self) -> bool:
-        """Whether the tail algebra proves that posterior/proposal is bounded far out. May raise `Undecided`."""
-        return self.pilot.rays.target.is_dominated(self.tail_beta)
+        outward = self.decay[self.pilot.outward]
+        return 1 + STRETCH * float(outward.max()) if len(outward) else 2.0
 
     def summary(self) -> Summary:
-        rays, cells = self.pilot.rays, self._cells
-        shares = np.bincount(cells.ray >> 1, cells.probability, len(rays.anchors))
-        rows = [
-            (wide_of(anchor.position), WIDE.exp(rays.log_width[k]), float(shares[k]))
-            for k, anchor in enumerate(rays.anchors)
-        ]
+        rays, (cells, knot, _) = self.pilot.rays, self._layout
+        shares = np.bincount(self.pilot.points.index[knot], cells.probability, len(rays.anchors)).tolist()
         return Summary(
-            "Mixture proposal, with a component at each cluster and each mode",
-            rows,
+            "Mixture proposal on the line, with a component at each cluster and each mode",
+            list(zip(map(wide_of, rays.positions), map(WIDE.exp, rays.log_width), shares, strict=True)),
             ("centre", "width", "share of the draws"),
             [f"Its tails are GEP of type V, with p-credence at most (0, 0, 1, {self.tail_beta:.3g})."],
         )
-
-
-def _at_anchors(pilot: Pilot) -> Floats:
-    """A GEP(0, 0, 2, 0, width) at each anchor that is not hopelessly low, as a log density in v."""
-    rays, points = pilot.rays, pilot.points
-    stretched = points.offset.log - rays.log_width[points.index]
-    heights = rays.log_jacobian(pilot.knots, points) - points.offset.log - np.abs(stretched)
-    best = np.full(len(rays.anchors), -np.inf)
-    np.maximum.at(best, points.index, pilot.heights)
-    return np.where(best[points.index] > best.max() - 1e5, heights, -1e300)
-
-
-@dataclass(frozen=True, eq=False)
-class _Cells:
-    """Stretches of rays in ascending order, with the log proposal and the log target at both ends of each."""
-
-    ray: np.ndarray
-    is_tail: np.ndarray
-    start: Floats
-    stop: Floats
-    first: Floats
-    second: Floats
-    first_target: Floats
-    second_target: Floats
-
-    @cached_property
-    def probability(self) -> Floats:
-        masses = log_masses(self.start, self.stop, self.first, self.second)
-        return np.exp(masses - log_sum(masses))
-
-    def invert(self, uniforms: Floats) -> tuple[np.ndarray, Floats]:
-        """The cell of each quantile, and how far along the cell it is."""
-        edges = np.append(0, np.cumsum(self.probability))
-        cell = np.searchsorted(edges, uniforms * edges[-1]) - 1
-        fraction = (uniforms * edges[-1] - edges[cell]) / np.diff(edges)[cell]
-        rising = (self.second > self.first)[cell]
-        fall = np.maximum(np.abs(self.second - self.first), 1e-12)
-        from_top = np.minimum(np.where(rising, 1 - fraction, fraction), 1 - 2**-53)
-        along = -np.log1p(from_top * np.expm1(-fall)[cell]) / fall[cell]
-        return cell, np.where(rising, 1 - along, along)

@@ -13,14 +13,14 @@ from functools import cached_property
 import numpy as np
 
 from credence.errors import AccuracyError
+from credence.montecarlo.cells import LOG_ZERO, Cells
 from credence.montecarlo.points import Exact, Flags, Floats, Indices, Points, log_abs, log_sum
-from credence.montecarlo.rays import STRETCH, Rays, Spots
+from credence.montecarlo.rays import STRETCH, Rays, Spots, log_jacobian
 
 Tilt = Callable[[Points], Floats]
 """log|h|, for a function h whose expectation is wanted."""
 
 LOG_NEGLIGIBLE = -23.0
-_FLOOR = -1e300  # stands for log 0, so that differences stay defined
 _FIRST_KNOTS = np.concatenate([np.arange(-12, -4), np.arange(-4, 4, 0.25), np.arange(4, 8, 0.5), np.arange(8, 60)])
 _FARTHEST = STRETCH * math.asinh(1e9 / STRETCH)  # beyond a log distance of 1e9, doubles lose the log density
 _LARGEST_RISE = 1e3  # above the reference, before it is moved
@@ -41,7 +41,7 @@ class Pilot:
     @classmethod
     def survey(cls, rays: Rays, landmarks: Points | None = None) -> "Pilot":
         """The first knots: all along each finite ray, and well past every source on an infinite one."""
-        extent = max(log_abs(rays.positions[-1] - rays.positions[0]), rays.target.log_extent) + 40
+        extent = max(log_abs(rays.positions[-1] - rays.positions[0]) + 3, rays.target.log_extent)
         ray, v = [], []
         for number in np.flatnonzero(rays.log_length > -np.inf):
             length = rays.log_length[number]
@@ -80,12 +80,14 @@ class Pilot:
     @cached_property
     def heights(self) -> Floats:
         """The log density in v."""
-        return np.maximum(self.logs + self.rays.log_jacobian(self.knots, self.points), _FLOOR)
+        return np.maximum(self.logs + log_jacobian(self.knots.v, self.points.offset.log), LOG_ZERO)
 
     def tilted(self, tilt: Tilt | None) -> Floats:
         if tilt is None:
             return self.heights
-        return np.where(self.heights > _FLOOR, np.clip(self.heights + tilt(self.points), _FLOOR, -_FLOOR), _FLOOR)
+        return np.where(
+            self.heights > LOG_ZERO, np.clip(self.heights + tilt(self.points), LOG_ZERO, -LOG_ZERO), LOG_ZERO
+        )
 
     @cached_property
     def cells(self) -> Indices:
@@ -108,11 +110,19 @@ class Pilot:
         rate = (heights[inner] - heights[end]) / np.abs(self.knots.v[end] - self.knots.v[inner])
         return np.where(rate > 0, np.minimum(rate, 1e6), 1.0)
 
-    def log_total(self, heights: Floats) -> float:
-        """The log integral of the picture, continued in a straight line at each open end."""
+    def continued(self, end: Indices, v: Floats) -> Floats:
+        """The picture beyond some of the open ends, where it goes on in a straight line."""
+        knot = self.ends[0][end]
+        return self.heights[knot] - self.decay(self.heights)[end] * np.abs(v - self.knots.v[knot])
+
+    def log_masses(self, heights: Floats) -> Floats:
+        """The log integral over each cell."""
         cells, v = self.cells, self.knots.v
-        inside = log_masses(v[cells], v[cells + 1], heights[cells], heights[cells + 1])
-        return log_sum(np.append(inside, heights[self.ends[0]] - np.log(self.decay(heights))))
+        return Cells(v[cells], v[cells + 1], heights[cells], heights[cells + 1]).log_masses
+
+    def log_total(self, heights: Floats) -> float:
+        """The log integral over the whole line."""
+        return log_sum(np.append(self.log_masses(heights), heights[self.ends[0]] - np.log(self.decay(heights))))
 
     def refined(self, tilt: Tilt | None = None) -> "Pilot":
         """With enough knots to follow the posterior, times |h| if there is a tilt."""
@@ -179,9 +189,3 @@ class Pilot:
                 "too much of this integral lies beyond exp(±1e9) for Monte Carlo, or it diverges; "
                 "use a bounded function, or a prior with lighter tails"
             )
-
-
-def log_masses(start: Floats, stop: Floats, first: Floats, second: Floats) -> Floats:
-    """The log integral of exp(a straight line) over each cell."""
-    fall = np.maximum(np.abs(second - first), 1e-12)
-    return np.asarray(np.maximum(first, second) + np.log(np.abs(stop - start) * -np.expm1(-fall)) - np.log(fall))

@@ -7,6 +7,7 @@ A double cannot hold 1e30 + 0.5, nor the draw exp(1e6) of a log-Pareto tail, nor
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import gmpy2
@@ -80,7 +81,7 @@ class Signed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """The points anchors[index] + offset. Anchors ascend, and so do the stretches of the line that they serve."""
+    """The points anchors[index] + offset. The anchors ascend."""
 
     anchors: tuple[Exact, ...]
     index: Indices
@@ -104,8 +105,18 @@ class Points:
             plain = anchors[self.index] + self.offset.floats()
         return plain if np.isfinite(plain).all() else np.where(np.isfinite(plain), plain, self.minus(0).floats())
 
+    def about(self, anchors: tuple[Exact, ...]) -> "Points":
+        """The same points, each measured from the nearest of these ascending anchors."""
+        index = np.zeros(len(self), np.intp)
+        for left, right in pairwise(anchors):
+            index += self.minus((left + right) / 2).sign > 0
+        sign, log = np.empty((2, len(self)))
+        for k in np.unique(index):
+            sign[index == k], log[index == k] = self.take(index == k).minus(anchors[k])
+        return Points(anchors, index, Signed(sign, log))
+
     def order(self) -> Indices:
-        """The indices that sort the points."""
+        """The indices that sort the points, if each is measured from its nearest anchor."""
         sign, log = self.offset
         return np.lexsort((sign * np.maximum(log, -1e308), sign, self.index))
 

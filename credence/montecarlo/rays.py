@@ -43,9 +43,6 @@ class Target(Protocol):
     def logs(self, points: Points, reference: Exact | None) -> tuple[Exact, Floats]:
         """The reference, which is the largest value if none is given, and the log density less it."""
 
-    def is_dominated(self, beta: float) -> bool:
-        """Whether its tails are at most a multiple of 1/(|t| log^β |t|)."""
-
 
 class Spots(NamedTuple):
     """Points as rays and coordinates. Ray 2k runs left from anchor k, and ray 2k + 1 runs right."""
@@ -101,7 +98,8 @@ class Rays:
         log_distance = np.minimum(self.log_width[spots.ray >> 1] + stretched, self.log_length[spots.ray])
         return Points(self.positions, spots.ray >> 1, Signed(spots.side, log_distance))
 
-    def log_jacobian(self, spots: Spots, points: Points) -> Floats:
-        """log |dθ/dv|."""
-        size = np.abs(spots.v / STRETCH)
-        return np.asarray(points.offset.log + size + np.log1p(np.exp(-2 * size)) - math.log(2))
+
+def log_jacobian(v: Floats, log_distance: Floats) -> Floats:
+    """log |dθ/dv|."""
+    size = np.abs(v / STRETCH)
+    return np.asarray(log_distance + size + np.log1p(np.exp(-2 * size)) - math.log(2))

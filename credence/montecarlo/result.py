@@ -1,15 +1,17 @@
 """What `monte_carlo` returns."""
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
 from credence.display import Summary
 from credence.errors import CredenceError
+from credence.montecarlo.dominance import light_sides
 from credence.montecarlo.estimates import Estimates
 from credence.montecarlo.points import Floats
+from credence.montecarlo.samples import FixedSample, MixtureSample
 
 
 def resampled(weight: Floats, size: Any, seed: Any) -> np.ndarray:
@@ -30,14 +32,21 @@ def read_seed(seed: Any) -> int:
     return int(seed)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class MonteCarlo(Estimates):
     """The posterior of a location or a scale by importance sampling."""
 
+    sample: MixtureSample | FixedSample
+    _: KW_ONLY
     method: str
     """"auto", "gep" or "proposal"."""
     proposal: Any
     """What the draws came from: a `Mixture`, a `GEP` on the line, or the user's density."""
+
+    @property
+    def dominates(self) -> bool:
+        """Whether the tail algebra proves that posterior/proposal is bounded in both tails. May raise `Undecided`."""
+        return not light_sides(self.sample.problem, self.sample.log_proposal)
 
     def resample(self, size: Any = None, seed: Any = 0) -> Floats:
         """Unweighted draws in random order. A `size` of (chains, draws) is the layout that ArviZ expects."""

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from credence.formulas.symbols import Z
 from credence.montecarlo.mixture import Mixture
-from credence.montecarlo.pilot import Pilot, Tilt, log_masses
-from credence.montecarlo.points import Draws, Floats
+from credence.montecarlo.pilot import Pilot, Tilt
+from credence.montecarlo.points import Draws
+from credence.montecarlo.proposals import Proposal
+from credence.montecarlo.rays import log_jacobian
 from credence.posterior.problem import Problem
 
 _MOST_MISSED = 0.02
@@ -38,6 +41,11 @@ class MixtureSample(_LineSample):
     mixture: Mixture
     seed: int
 
+    @property
+    def log_proposal(self) -> sp.Expr:
+        """Far out, the log proposal is at least this less a constant."""
+        return -sp.log(abs(Z)) - sp.Rational(self.mixture.tail_beta) * sp.log(sp.log(abs(Z)))
+
     def draws_for(self, tilt: Tilt) -> Draws:
         return (
             self.draws
@@ -48,20 +56,23 @@ class MixtureSample(_LineSample):
 
 @dataclass(frozen=True, eq=False)
 class FixedSample(_LineSample):
-    """Independent draws from one density. The pilot tells whether they can be believed, which they themselves cannot."""
+    """Independent draws from one density. They cannot show a mode that they miss, so a pilot looks for one."""
 
     pilot: Pilot
-    proposal: Any
+    proposal: Proposal
+
+    @property
+    def log_proposal(self) -> sp.Expr:
+        return self.proposal.density.log_kernel
 
     def missed(self, tilt: Tilt | None = None) -> float:
         """The share of the posterior, or of an expectation, that lies where less than one draw is expected to fall."""
         pilot = self.pilot if tilt is None else self.pilot.refined(tilt)
-        cells, v, heights = pilot.cells, pilot.knots.v, pilot.tilted(tilt)
-        proposed: Floats = self.proposal.log_density(pilot.points) + pilot.rays.log_jacobian(pilot.knots, pilot.points)
+        heights, (_, v), cells = pilot.tilted(tilt), pilot.knots, pilot.cells
         shares = heights - pilot.log_total(heights)
+        proposed = self.proposal.log_density(pilot.points) + log_jacobian(v, pilot.points.offset.log)
         thin = shares - proposed > math.log(len(self.draws.points))
-        masses = log_masses(v[cells], v[cells + 1], shares[cells], shares[cells + 1])
-        return float(np.exp(masses[thin[cells] & thin[cells + 1]]).sum())
+        return float(np.exp(pilot.log_masses(shares)[thin[cells] & thin[cells + 1]]).sum())
 
     def checked(self, tilt: Tilt | None = None) -> Draws:
         return replace(self.draws, trusted=self.draws.trusted and self.missed(tilt) < _MOST_MISSED)

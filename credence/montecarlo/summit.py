@@ -33,9 +33,8 @@ def climb(height: Callable[[Exact], Wide], lower: Exact, start: Exact, upper: Ex
         slope, curvature = (up - down) / (2 * h), -(up + down) / h**2
         lower, upper = (max(lower, here - step), upper) if slope > 0 else (lower, min(upper, here + step))
         room = wide_of(upper - lower)
-        if max(abs(up), abs(down)) < 1:
-            if abs(slope) * room < 1 or slope**2 < curvature / 100:
-                return here, min(room, 1 / WIDE.sqrt(curvature)) if curvature > 0 else room
+        if max(abs(up), abs(down)) < 1 and (abs(slope) * room < 1 or slope**2 < curvature / 100):
+            return here, min(room, 1 / WIDE.sqrt(curvature)) if curvature > 0 else room
         newton = slope / curvature if curvature > 0 else WIDE.inf
         if abs(newton) < previous / 2 and lower < here + exact_of(newton) < upper:
             here, previous = here + exact_of(newton), max(abs(newton), h)

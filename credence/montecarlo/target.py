@@ -8,14 +8,12 @@ from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import gmpy2
 import numpy as np
-import sympy as sp
 
 from credence.errors import AccuracyError
-from credence.formulas.symbols import Z
-from credence.montecarlo.dominance import light_sides
 from credence.montecarlo.points import Exact, Floats, Points, Signed, Wide, log_abs
 from credence.montecarlo.rays import Anchor
 from credence.posterior.problem import Problem
@@ -41,7 +39,8 @@ class LineTarget:
 
     @property
     def log_extent(self) -> float:
-        return max(log_abs(self.problem.integrand.reach), 0)
+        span = self._clusters[-1].position - self._clusters[0].position
+        return max(log_abs(self.problem.integrand.reach + span), 0) + 40
 
     def _evaluate(self, points: Points, reference: Exact | None, stray: bool = False) -> integrand.Logs:
         exponent = np.floor(np.maximum(points.offset.log, -1e15) / math.log(2))
@@ -65,9 +64,6 @@ class LineTarget:
     def log_density(self, position: Exact) -> Wide:
         """The log density at an exact point, with a small absolute error however large it is."""
         return self.problem.log_density_at(position)
-
-    def is_dominated(self, beta: float) -> bool:
-        return not light_sides(self.problem, -sp.log(abs(Z)) - sp.Rational(beta) * sp.log(sp.log(abs(Z))))
 
     @cached_property
     def _clusters(self) -> list[integrand.Anchor]:
@@ -102,7 +98,7 @@ class LineTarget:
 
     @staticmethod
     def _near(anchors: Sequence[Exact], clusters: Sequence[Anchor], widths: Floats) -> Points:
-        middles = [(left + right) / 2 for left, right in zip(anchors, anchors[1:], strict=False)]
+        middles = [(left + right) / 2 for left, right in pairwise(anchors)]
         index = np.array([bisect(middles, cluster.position) for cluster in clusters], np.intp)
         gaps = Signed.of_exact([cluster.position - anchors[k] for cluster, k in zip(clusters, index, strict=True)])
         log_width = np.array([cluster.log_width for cluster in clusters])
