@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import os
 import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 
 from credence.display import plain
-from credence.errors import CredenceError
+from credence.errors import CredenceError, Undecided
 from proofs_check.findings import Report, Status
 
 _EXIT_STATUS = "Exit status: 0 all as expected, 1 a check failed, 2 bad input, 3 a check could not be settled."
@@ -21,13 +23,48 @@ def _parser() -> argparse.ArgumentParser:
         description="Verify the theory behind credence. With no argument, check every claim.",
         epilog=_EXIT_STATUS,
     )
-    parser.add_argument("names", nargs="*", metavar="CLAIM", help="claims to check, such as lemma-3 or theorem-1")
-    parser.add_argument("--list", action="store_true", help="show the claims without checking them")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add = parser.add_argument
+    add(
+        "names", nargs="*", metavar="CLAIM|FILE", help="claims such as lemma-3, or a certificate (- for standard input)"
+    )
+    add("--list", action="store_true", help="show the claims without checking them")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--density", metavar="FORMULA", help="check C1-C3 and Lemmas 2, 3, 5, 6 and 7 on this density")
+    add("--side", choices=("left", "right"), help="with --density: one tail only")
+    add("--log", action="store_true", help="with --density: the forms for a scale parameter")
+    add("--support", choices=("real", "positive"), help="with --density: where a formula holds")
+    add("--budget", type=float, default=60.0, metavar="SECONDS", help="for a density or a certificate (default 60)")
     return parser
 
 
+def _is_file(name: str) -> bool:
+    return name == "-" or name.lower().endswith(".json") or os.path.isfile(name) or os.sep in name
+
+
+def _audit(name: str, budget: float) -> Report:
+    from proofs_check.audit import LARGEST_FILE, audit, read_certificate
+
+    try:
+        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise CredenceError(f"cannot read {name}: {error.strerror}; give the path of a certificate") from None
+    return audit(read_certificate(data), budget)
+
+
 def _run(options: argparse.Namespace) -> Report:
+    if options.density is not None:
+        if options.names:
+            raise CredenceError("--density takes no claims or files; put the formula in quotes")
+        from proofs_check.density import check_density
+
+        return check_density(options.density, options.side, options.log, options.support, options.budget)
+    if options.side or options.log or options.support:
+        raise CredenceError("--side, --log and --support describe a density; add --density FORMULA")
+    if any(map(_is_file, options.names)):
+        if len(options.names) > 1:
+            raise CredenceError("give one certificate at a time, without claims")
+        return _audit(options.names[0], options.budget)
     from proofs_check.claims import verify
 
     return verify(options.names)
@@ -66,6 +103,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         report = _run(options)
     except CredenceError as refusal:
         print(f"error: {plain(refusal)}", file=sys.stderr)
-        return 2
+        return 3 if isinstance(refusal, Undecided) else 2
     print(_show(report, options.json))
     return 1 if report.having(Status.FAILED) else 0 if report.passed else 3

@@ -1,9 +1,11 @@
 """What a check found, and how firmly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from credence.display import Displayed, Summary
+from credence.errors import Undecided
 
 
 class Status(StrEnum):
@@ -11,8 +13,10 @@ class Status(StrEnum):
 
     PROVED = "proved"
     PROVED_FOR_DENSITIES = "proved for these densities"
+    VERIFIED = "verified"
     NUMERICAL = "checked numerically"
     REFUTED = "refuted as printed"
+    NOT_MET = "does not hold"
     UNDECIDED = "undecided"
     FAILED = "FAILED"
 
@@ -37,6 +41,17 @@ class Finding:
     evidence: str = ""
 
 
+def attempt(name: str, statement: str, check: Callable[[], tuple[Status, str]]) -> Finding:
+    """Run a check that returns its status and evidence, unless it fails or cannot tell."""
+    try:
+        status, evidence = check()
+    except Failed as failure:
+        status, evidence = Status.FAILED, f"Failed: {failure}."
+    except Undecided as doubt:
+        status, evidence = Status.UNDECIDED, f"Not settled: {doubt}."
+    return Finding(name, status, statement, evidence)
+
+
 @dataclass(frozen=True, repr=False)
 class Report(Displayed):
     """The findings of one run."""
@@ -56,4 +71,4 @@ class Report(Displayed):
     def summary(self) -> Summary:
         rows = [(row.name, row.status, f"{row.statement} {row.evidence}".strip()) for row in self.findings]
         tally = ", ".join(f"{len(found)} {status}" for status in Status if (found := self.having(status)))
-        return Summary(self.title, rows, notes=[f"{'Passed' if self.passed else 'Not passed'}: {tally}."])
+        return Summary(self.title, rows, notes=[f"{'No check failed' if self.passed else 'Not passed'}: {tally}."])

@@ -8,11 +8,11 @@ from importlib import import_module
 from credence.errors import CredenceError
 from credence.progress import working
 from proofs_check.claims.claim import CLAIMS, Claim
-from proofs_check.findings import Failed, Finding, Report, Status
+from proofs_check.findings import Finding, Report, Status, attempt
 
 # In the order of the table.
 _MODULES = (
-    "gep", "dominance", "theorem1", "lemmas", "theorem2", "scale", "examples", "divergence",
+    "gep", "dominance", "theorem1", "lemmas", "theorem2", "scale", "densities", "examples", "divergence",
     "gep_corrections", "theorem_corrections", "table_corrections", "divergence_corrections",
 )  # fmt: skip
 
@@ -32,10 +32,7 @@ def verify(names: Sequence[str] = ()) -> Report:
         claim = claims[name]
         if broken := [used for used in claim.uses if finding(used).status is Status.FAILED]:
             return Finding(name, Status.FAILED, claim.statement, f"It relies on {broken[0]}, which failed.")
-        try:
-            return Finding(name, claim.status, claim.statement, claim.check() or "")
-        except Failed as failure:
-            return Finding(name, Status.FAILED, claim.statement, f"Failed: {failure}.")
+        return attempt(name, claim.statement, lambda: (claim.status, claim.check() or ""))
 
     chosen = dict.fromkeys(match for name in names for match in _select(name, list(claims))) or claims
     findings = []

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from proofs_check.claims.claim import numerical, refuted
-from proofs_check.claims.numbers import Array, close, matches, normal, panels
 from proofs_check.findings import require
+from proofs_check.integrals import Array, close, matches, normal, panels
 
 _STEP = 1e-4
 _Phi = Callable[[Array], Array]  # φ(t) as a function of log t, with φ′(1) = 0 so that nothing cancels

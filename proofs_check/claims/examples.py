@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from proofs_check.claims.claim import numerical
-from proofs_check.claims.numbers import Source, close, experts, matches, posterior, student
 from proofs_check.findings import require
+from proofs_check.integrals import Source, close, experts, matches, posterior, student
 
 BULK = (-1, -1, 0, 1, 1)
 _WINDOW = 3.0

@@ -9,9 +9,9 @@ from proofs_check.claims.algebra import at_most, below, fraction, identical, non
 from proofs_check.claims.claim import proved_for_densities, refuted
 from proofs_check.claims.gep import is_tail_integral
 from proofs_check.claims.kernels import Credence, exponential, polynomial
-from proofs_check.claims.numbers import close, matches, mp, posterior, student
 from proofs_check.claims.orders import limit, tends_to, z
 from proofs_check.findings import require
+from proofs_check.integrals import close, matches, mp, posterior, student
 
 _Z0 = sp.Rational(11, 10)
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from proofs_check.claims.claim import refuted
 from proofs_check.claims.examples import BULK
-from proofs_check.claims.numbers import (
+from proofs_check.findings import require
+from proofs_check.integrals import (
     Array,
     LogDensity,
     Posterior,
@@ -15,7 +16,6 @@ from proofs_check.claims.numbers import (
     rounds_to,
     student,
 )
-from proofs_check.findings import require
 
 _DRAWS = 10_000
 

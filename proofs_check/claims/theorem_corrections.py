@@ -7,9 +7,9 @@ from proofs_check.claims.algebra import at_most, below, identical, positive, rea
 from proofs_check.claims.claim import numerical, proved, refuted
 from proofs_check.claims.examples import BULK
 from proofs_check.claims.kernels import Credence
-from proofs_check.claims.numbers import Array, close, experts, matches, normal, posterior, student
 from proofs_check.claims.orders import tends_to, z
 from proofs_check.findings import require
+from proofs_check.integrals import Array, close, experts, matches, normal, posterior, student
 
 
 @refuted("reflected-limit", uses="corollary-2")

@@ -55,6 +55,8 @@ MUTANTS = {
     "lemma-17": {"jacobian": 1},
     "lemma-21": {"power_of_x": 0},
     "lemma-23": {"power_of_x0": 1},
+    "explicit-constants": {"a2": 1, "m2": 8, "stretched_a2": 512},
+    "reported-constants": {"first": "logistic", "log": False},
     "theorem-2-example": {"outliers": 6},
     "theorem-4-example": {"outliers": 4},
     "tie-weight": {"weight": "0.922679422620"},
