@@ -27,11 +27,12 @@ _HOMES = {
     "sensitivity": "models.perturbed",
     "tail": "tails",
 }
+_PACKAGES = {"plots": "report.plots", "testing": "testing"}
 
 
 def __getattr__(name: str) -> object:
-    if name == "testing":
-        return import_module("credence.testing")
+    if name in _PACKAGES:
+        return import_module(f"credence.{_PACKAGES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'credence' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"credence.{_HOMES[name]}"), name)

@@ -4,8 +4,10 @@ A cell that is a string stays text in every form. A SymPy expression is typeset,
 """
 
 import html
+import math
 import numbers
 import re
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +18,7 @@ _GREEK = {
 }  # fmt: skip
 _MATHS = {
     "∞": r"\infty", "→": r"\to", "≤": r"\le", "≥": r"\ge", "±": r"\pm", "−": "-", "×": r"\times", "·": r"\cdot",
-    "∝": r"\propto", "≈": r"\approx", "²": "^2", "<": "<", ">": ">", "|": "|",
+    "…": r"\ldots", "√": r"\surd", "∝": r"\propto", "≈": r"\approx", "²": "^2", "<": "<", ">": ">", "|": "|",
 }  # fmt: skip
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -34,6 +36,22 @@ def plain(cell: object) -> str:
             return str(cell.context.nstr(cell, 6))
         return f"{float(cell):.6g}"
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(cell))
+
+
+def rounded(value: float, resolution: float) -> str:
+    """A number with no digit finer than `resolution`, and none that a double does not hold.
+
+    >>> rounded(27.4878, 0.006), rounded(-1e-9, 0.01), rounded(123456789.0, 5e4)
+    ('27.49', '0.00', '1.235e+08')
+    """
+    value = float(value)
+    if not math.isfinite(value) or not 0 < resolution < math.inf:
+        return f"{value:.3g}"
+    place = math.ceil(math.log10(resolution) - 1e-9)
+    if -7 < place <= 0 and abs(value) < min(1e9, 10.0 ** (place + 13)):
+        return f"{value:z.{-place}f}"
+    digits = math.floor(math.log10(abs(value))) - place + 1 if value else 0
+    return f"{value:.{min(digits, 13)}g}" if digits > 0 else "0"
 
 
 def _is_symbolic(cell: object) -> bool:
@@ -70,11 +88,21 @@ class Summary:
     def _table(self) -> list[Sequence[object]]:
         return [self.header, *self.rows] if self.header else list(self.rows)
 
-    def text(self) -> str:
+    def text(self, width: int | None = None) -> str:
+        """Plain text. With `width`, sentences and the last column of a table with no header are wrapped."""
+
+        def wrapped(start: str, text: str, wraps: bool = True) -> str:
+            if not (width and wraps and text):
+                return (start + text).rstrip()
+            indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
+            return textwrap.fill(
+                text, max(width, len(start) + 20), break_long_words=False, break_on_hyphens=False, **indents
+            )  # type: ignore[arg-type]
+
         table = [[plain(cell) for cell in row] for row in self._table()]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        return "\n".join([plain(self.title), *lines, *map(plain, self.notes)])
+        widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
+        lines = [wrapped("  " + "".join(map(str.ljust, row[:-1], widths)), row[-1], not self.header) for row in table]
+        return "\n".join([wrapped("", plain(self.title)), *lines, *(wrapped("", plain(note)) for note in self.notes)])
 
     def html(self, mathjax: bool = True) -> str:
         def row(cells: Sequence[object], tag: str) -> str:
@@ -96,7 +124,9 @@ class Summary:
             lines = ["{}" + " & ".join(map(_latex, row)) + r" \\" for row in table]
             if self.header:
                 lines.insert(1, r"\hline")
-            parts.append("\n".join([f"\\begin{{tabular}}{{{'l' * len(table[0])}}}", *lines, r"\end{tabular}"]))
+            prose = not self.header and max(len(plain(row[-1])) for row in table) > 60
+            columns = "l" * (len(table[0]) - 1) + (r"p{0.75\linewidth}" if prose else "l")
+            parts.append("\n".join([f"\\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"]))
         return "\n\n".join([*parts, *map(_latex, self.notes)])
 
 

@@ -31,6 +31,7 @@ DataOption = Annotated[
 ]
 ColumnOption = Annotated[str | None, typer.Option(help="The column of --data that holds the observations.")]
 ScaleColumnOption = Annotated[str | None, typer.Option(help="A column of --data with each observation's own scale.")]
+BudgetOption = Annotated[float | None, typer.Option(min=0, help="Seconds allowed for each symbolic step (10).")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 LatexOption = Annotated[bool, typer.Option("--latex", help="Print LaTeX for a paper.")]
 

@@ -1,0 +1,171 @@
+"""The law of a new observation: the errors' law, averaged over the posterior."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from credence.densities import Density
+from credence.display import Displayed, Summary, rounded
+from credence.errors import CredenceError
+from credence.formulas.arithmetic import Array
+
+Conditional = Callable[[Array, Array], Array]
+"""A function of the location and the scale."""
+
+
+def _each(function: Callable[[float], float], values: Any) -> Any:
+    return np.vectorize(function, otypes=[float])(np.asarray(values, float))[()]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PredictiveLaw(Displayed):
+    """location + scale·z, where z has the density `errors`. It is computed in doubles, to 8 digits."""
+
+    posterior: Any
+    errors: Density
+
+    @abstractmethod
+    def _average(self, function: Conditional) -> float:
+        """The posterior mean of a function."""
+
+    @abstractmethod
+    def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        """Posterior draws of the location and the scale."""
+
+    @abstractmethod
+    def _typical(self) -> tuple[float, float]:
+        """The posterior medians of the location and the scale."""
+
+    @abstractmethod
+    def mean(self) -> float:
+        """The mean; inf or nan if there is none."""
+
+    @abstractmethod
+    def var(self) -> float:
+        """The variance; inf or nan if there is none."""
+
+    def std(self) -> float:
+        """The standard deviation."""
+        return math.sqrt(self.var())
+
+    def pdf(self, x: Any) -> Any:
+        """The density."""
+        return _each(lambda at: self._average(lambda mu, sigma: self.errors.pdf((at - mu) / sigma) / sigma), x)
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.pdf(x))
+
+    def cdf(self, x: Any) -> Any:
+        """The probability below `x`."""
+        return _each(lambda at: self._average(lambda mu, sigma: self.errors.cdf((at - mu) / sigma)), x)
+
+    def sf(self, x: Any) -> Any:
+        """The probability above `x`."""
+        return _each(lambda at: self._average(lambda mu, sigma: self.errors.sf((at - mu) / sigma)), x)
+
+    def ppf(self, q: Any) -> Any:
+        """The point with probability `q` below it."""
+        return _each(self._quantile, q)
+
+    def _quantile(self, level: float) -> float:
+        from scipy.optimize import brentq
+
+        if not 0 < level < 1:
+            raise CredenceError(f"a predictive quantile needs a probability strictly between 0 and 1, not {level}")
+        location, scale = self._typical()
+        guess = location + scale * self.errors.ppf(level)
+        unit = scale * (self.errors.ppf(0.75) - self.errors.ppf(0.25))
+
+        def excess(s: float) -> float:
+            x = guess + unit * math.sinh(s)
+            return float(self.cdf(x) - level if level < 0.5 else 1 - level - self.sf(x))
+
+        direction = -1 if excess(0) > 0 else 1
+        for reach in (0.25, 2, 20, 600):
+            if direction * excess(direction * reach) >= 0:
+                return float(guess + unit * math.sinh(brentq(excess, 0, direction * reach, xtol=1e-10)))
+        return direction * math.inf
+
+    def median(self) -> float:
+        """The median."""
+        return float(self.ppf(0.5))
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The central interval that holds a new observation with this probability."""
+        return float(self.ppf((1 - confidence) / 2)), float(self.ppf((1 + confidence) / 2))
+
+    def rvs(self, size: Any = None, rng: Any = None) -> Any:
+        """Random draws; `rng` is a seed or a NumPy generator."""
+        generator = np.random.default_rng(rng)
+        location, scale = self._draws(size, generator)
+        return location + scale * self.errors.rvs(size, generator)
+
+    def _error_moments(self) -> tuple[float, float]:
+        law = self.errors.distribution()
+        return float(law.mean()), float(law.var())
+
+    def summary(self) -> Summary:
+        low, median, high = self.ppf([0.025, 0.5, 0.975])
+        cells = [rounded(value, min(high - median, median - low) / 1000) for value in (median, low, high)]
+        return Summary("A new observation", [cells], ("median", "2.5%", "97.5%"))
+
+
+class Predictive(PredictiveLaw):
+    """θ + z, or σ·z."""
+
+    def _pair(self, parameter: Any) -> tuple[Any, Any]:
+        return (0.0, parameter) if self.posterior.problem.log_scale else (parameter, 1.0)
+
+    def _average(self, function: Conditional) -> float:
+        return float(self.posterior.expect(lambda parameter: function(*self._pair(np.asarray(parameter, float)))))
+
+    def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        return self._pair(self.posterior.rvs(size, rng))
+
+    def _typical(self) -> tuple[float, float]:
+        return self._pair(float(self.posterior.median()))
+
+    def mean(self) -> float:
+        parameter, error = float(self.posterior.mean()), self._error_moments()[0]
+        return parameter * error if self.posterior.problem.log_scale else parameter + error
+
+    def var(self) -> float:
+        mean, variance = self._error_moments()
+        if not self.posterior.problem.log_scale:
+            return float(self.posterior.var()) + variance
+        return float(self.posterior.moment(2)) * variance + (float(self.posterior.var()) * mean**2 if mean else 0)
+
+
+class JointPredictive(PredictiveLaw):
+    """μ + σ·z."""
+
+    def _average(self, function: Conditional) -> float:
+        def at(nodes: Any) -> list[Array]:
+            return [function(nodes.location, np.exp(np.clip(nodes.log_scale, -600, 600)))]
+
+        with np.errstate(over="ignore"):
+            nodes = self.posterior.nodes(at)
+            return float(nodes.probability @ at(nodes)[0])
+
+    def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        location, scale = self.posterior.rvs(size, rng)
+        return location, scale
+
+    def _typical(self) -> tuple[float, float]:
+        return float(self.posterior.location.median()), float(self.posterior.scale.median())
+
+    def mean(self) -> float:
+        return float(self.posterior.location.mean()) + float(self.posterior.scale.mean()) * self._error_moments()[0]
+
+    def var(self) -> float:
+        (mean, variance), centre = self._error_moments(), self.mean()
+        bound = float(self.posterior.location.var()) + float(self.posterior.scale.moment(2)) * variance
+        if not math.isfinite(bound):
+            return bound
+        return self._average(lambda mu, sigma: (mu + sigma * mean - centre) ** 2 + sigma**2 * variance)

@@ -1,0 +1,95 @@
+"""The parts of the report that describe a user's data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import mpmath
+
+from credence.display import Summary, rounded
+from credence.report.findings import Gap
+from credence.report.observed import Estimate, Observed
+
+_LISTED = 8
+
+
+def cautions(observed: Observed) -> list[tuple[str, str]]:
+    """What a reader must see before trusting the verdict."""
+    rows = [("file", note) for note in observed.notes]
+    if observed.spike:
+        rows.append(("caution", observed.spike))
+    if not isinstance(observed.quantiles, Gap) and any(row.disagrees for row in observed.quantiles):
+        rows.append(
+            ("caution", "This model does not fit these data, whatever it does to outliers; see the quantiles below.")
+        )
+    return rows
+
+
+def data_sections(observed: Observed) -> Iterator[Summary]:
+    """The estimates, the discounted observations, and the fit."""
+    yield _estimates(observed)
+    yield _discounted(observed)
+    yield _fit(observed)
+
+
+def _cells(estimate: Estimate, digits: int | None) -> tuple[str, str]:
+    def show(value: Any) -> str:
+        nearest = min(estimate.high - estimate.median, estimate.median - estimate.low)
+        if digits:
+            return str(
+                mpmath.nstr(
+                    value,
+                    digits
+                    if abs(value) > nearest
+                    else max(1, digits + int(mpmath.log10(abs(value) / nearest or 1)) - 1),
+                )
+            )
+        return rounded(value, nearest / 1000) if 1e-300 < nearest < 1e300 else str(mpmath.nstr(mpmath.mpf(value), 3))
+
+    return show(estimate.median), f"{show(estimate.low)} to {show(estimate.high)}"
+
+
+def _estimates(observed: Observed) -> Summary:
+    rows, notes = [], []
+    outliers = len(observed.values) - len(observed.bulk)
+    fits = {f"all {len(observed.values)}": observed.estimates, f"without the {outliers}": observed.reduced_estimates}
+    for label, estimates in fits.items():
+        if isinstance(estimates, Gap):
+            notes.append(f"No estimate for {label}: {estimates.reason}.")
+        else:
+            rows += [(name, label, *_cells(estimate, observed.digits)) for name, estimate in estimates.items()]
+    rows.sort(key=lambda row: row[0])
+    return Summary("Estimates with and without the outliers", rows, ("of", "data", "median", "95% interval"), notes)
+
+
+def _discounted(observed: Observed) -> Summary:
+    diagnosis = observed.diagnosis
+    if isinstance(diagnosis, Gap):
+        return Summary(f"The observations were not weighed one by one: {diagnosis.reason}.")
+    found = sorted(diagnosis.outliers("left") + diagnosis.outliers("right"), key=lambda i: -abs(diagnosis.offsets[i]))
+    title = f"The model discounts {len(found) or 'none'} of the {len(observed.values)} observations"
+    shown = found[:_LISTED] or [*observed.left, *observed.right][:_LISTED]
+    rows = [
+        (observed.rows[i], observed.values[i], *map(rounded, diagnosis.shifts[i], diagnosis.spread / 100))
+        for i in shown
+    ]
+    header = ("row", "value", *(f"moves {name} by" for name in diagnosis.parameters))
+    return Summary(title, rows, header, [f"{len(found) - _LISTED} more lie nearer."] * (len(found) > _LISTED))
+
+
+def _fit(observed: Observed) -> Summary:
+    quantiles = observed.quantiles
+    if isinstance(quantiles, Gap):
+        return Summary(f"The fit was not examined: {quantiles.reason}.")
+    resolution = (quantiles[-1].predicted - quantiles[0].predicted or abs(quantiles[0].predicted)) / 1e4
+    rows = [
+        ("quantile", *(f"{row.level:.0%}" for row in quantiles)),
+        ("data", *(f"{row.observed:.5g}" for row in quantiles)),
+        ("model", *(f"{float(rounded(row.predicted, resolution)):.4g}" for row in quantiles)),
+    ]
+    if not (misfits := [row for row in quantiles if row.disagrees]):
+        return Summary("The data's quantiles are consistent with the model's predictions", rows[1:], rows[0])
+    worst = max(misfits, key=lambda row: abs(row.share_below - row.level))
+    note = f"The model puts {worst.level:.0%} of observations below {worst.predicted:.4g}, and the data put {worst.share_below:.0%} there."
+    if observed.model.spec.family == "location":
+        note += " If the errors' scale is not really known, use --family location-scale."
+    return Summary("The data's quantiles disagree with the model's predictions", rows[1:], rows[0], [note])
