@@ -5,7 +5,7 @@ A sample lives on the line. In a scale model that is log σ, and the summaries o
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -15,7 +15,7 @@ import sympy as sp
 from credence.display import Displayed, Summary
 from credence.errors import AccuracyError, CredenceError, Undecided
 from credence.montecarlo.estimate import Estimate, average, estimate
-from credence.montecarlo.functions import function_of, line_position
+from credence.montecarlo.functions import Function, line_position
 from credence.montecarlo.pilot import Tilt
 from credence.montecarlo.points import WIDE, Draws, Exact, Flags, Points, Signed, Wide, exact_of, wide_of
 
@@ -33,8 +33,8 @@ class Sample(Protocol):
     def bits(self) -> int:
         """The precision at which an irrational position must be placed among them."""
 
-    def draws_for(self, tilt: Tilt) -> Draws:
-        """Draws that suit the expectation of a function with this log size: the same ones, if they do."""
+    def draws_for(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> Draws:
+        """Draws that suit the expectation of a function with this log size, which changes at `marks`."""
 
     def has_moment(self, order: Any, exponential: bool) -> bool:
         """Whether E|t|^order, or E exp(order·t), is finite, where t is on the line."""
@@ -80,9 +80,9 @@ class Estimates(Displayed):
                 "use median() or interval()"
             )
 
-    def _average(self, function: Callable[[Points], Signed], stepped: bool = False) -> tuple[Wide, Wide]:
+    def _average(self, function: Callable[[Points], Signed]) -> tuple[Wide, Wide]:
         draws = self.sample.draws_for(lambda points: function(points).log)
-        return average(draws, function(draws.points), stepped)
+        return average(draws, function(draws.points))
 
     def _centre(self) -> Exact:
         """A median draw, from which deviations can be taken without cancellation."""
@@ -151,12 +151,14 @@ class Estimates(Displayed):
 
     def expect(self, w: Any) -> Estimate:
         """The expectation of a formula, a SymPy expression or a function of an array."""
-        function = function_of(w, self.exponential)
+        function = Function.read(w, self.exponential, self.sample.bits)
         if function.expression is not None and not self.sample.integrable(function.expression):
             raise CredenceError(
                 "this expectation is not finite, so there is nothing to estimate; use a bounded function"
             )
-        return estimate(*self._average(function, stepped=True))
+        draws = self.sample.draws_for(function.log_size, function.marks)
+        value, se = average(draws, function.at(draws), stepped=True)
+        return estimate(value, se or WIDE.one / self.draws)  # no draw saw the function: take it for an indicator
 
     def _at_most(self, value: Any) -> Flags:
         position, points = line_position(value, self.exponential, self.sample.bits), self.sample.draws.points

@@ -11,7 +11,7 @@ Beyond the last knot of a ray it falls exponentially in v, which is a GEP tail o
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,7 @@ import numpy as np
 from credence.display import Displayed, Summary
 from credence.montecarlo.cells import LOG_ZERO, Cells
 from credence.montecarlo.pilot import LOG_NEGLIGIBLE, Pilot, Tilt
-from credence.montecarlo.points import LOG_LARGEST, WIDE, Draws, Floats, Indices, log_sum, wide_of
+from credence.montecarlo.points import LOG_LARGEST, WIDE, Draws, Exact, Floats, Indices, log_sum, wide_of
 from credence.montecarlo.rays import STRETCH, Spots, log_jacobian
 from credence.montecarlo.strata import stratified
 
@@ -63,9 +63,9 @@ class Mixture(Displayed):
         heights = blend(pictures, np.where(hopeful, inverse_square(pilot.knots.v), LOG_ZERO), pilot.log_total)
         return cls(pilot, heights, np.minimum(1 / STRETCH, np.min(list(map(pilot.decay, pictures)), axis=0) / 2))
 
-    def tilted(self, tilt: Tilt) -> "Mixture":
+    def tilted(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> "Mixture":
         """With a component where the expectation of |h| lies."""
-        return Mixture.of(self.pilot.refined(tilt), tilt)
+        return Mixture.of((self.pilot.marked(marks) if marks else self.pilot).refined(tilt), tilt)
 
     def serves(self, tilt: Tilt) -> bool:
         """Whether weight · |h| stays moderate wherever the expectation of |h| lies."""

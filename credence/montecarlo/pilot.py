@@ -6,7 +6,7 @@ A poor picture costs variance only, since every draw is weighted by the true den
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from credence.errors import AccuracyError
 from credence.montecarlo.cells import LOG_ZERO, Cells
-from credence.montecarlo.points import Exact, Flags, Floats, Indices, Points, log_abs, log_sum
+from credence.montecarlo.points import Exact, Flags, Floats, Indices, Points, Signed, log_abs, log_sum
 from credence.montecarlo.rays import STRETCH, Rays, Spots, log_jacobian
 
 Tilt = Callable[[Points], Floats]
@@ -39,10 +39,10 @@ class Pilot:
     logs: Floats
 
     @classmethod
-    def survey(cls, rays: Rays, landmarks: Points | None = None) -> "Pilot":
+    def survey(cls, rays: Rays, landmarks: Points) -> "Pilot":
         """The first knots: all along each finite ray, and well past every source on an infinite one."""
         extent = max(log_abs(rays.positions[-1] - rays.positions[0]) + 3, rays.target.log_extent)
-        ray, v = [], []
+        ray, v = ([values] for values in rays.spots(landmarks))
         for number in np.flatnonzero(rays.log_length > -np.inf):
             length = rays.log_length[number]
             ends = length + np.log(np.arange(1, 9) / 8) if length < np.inf else np.array([extent])
@@ -50,11 +50,6 @@ class Pilot:
             first = _FIRST_KNOTS + min(last[0], 0)
             v.append(np.concatenate([first[first < last[0] - 0.01], last]))
             ray.append(np.full(len(v[-1]), number))
-        if landmarks is not None:
-            number = 2 * landmarks.index + (landmarks.offset.sign > 0)
-            inside = (landmarks.offset.log < rays.log_length[number]) & (landmarks.offset.sign != 0)
-            ray.append(number[inside])
-            v.append(rays.coordinate(number[inside], landmarks.offset.log[inside]))
         pilot = cls._measured(rays, Spots(np.concatenate(ray), np.concatenate(v)))
         while len((new := pilot._extensions(pilot._rising(pilot.heights) & pilot.outward)).v):
             pilot = pilot._with_knots(new)
@@ -72,6 +67,16 @@ class Pilot:
             return self._measured(self.rays, knots)
         order = knots.distinct()
         return Pilot(self.rays, knots.take(order), self.reference, logs[order])
+
+    def marked(self, marks: Sequence[Exact]) -> "Pilot":
+        """With a knot just to each side of some ascending positions."""
+        rays, zeros = self.rays, np.zeros(len(marks))
+        at = rays.spots(Points(tuple(marks), np.arange(len(marks)), Signed.of(zeros)).about(rays.positions))
+        return (
+            self._with_knots(Spots(np.repeat(at.ray, 2), (at.v[:, None] + [-1e-7, 1e-7]).ravel()))
+            if len(at.v)
+            else self
+        )
 
     @cached_property
     def points(self) -> Points:

@@ -15,6 +15,8 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
+from credence.quadrature import integrand
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -104,6 +106,12 @@ class Points:
         with np.errstate(over="ignore", invalid="ignore"):
             plain = anchors[self.index] + self.offset.floats()
         return plain if np.isfinite(plain).all() else np.where(np.isfinite(plain), plain, self.minus(0).floats())
+
+    def binary(self) -> integrand.Points:
+        """In the form that formulas and densities are evaluated at."""
+        exponent = np.floor(np.clip(self.offset.log, -1e15, 1e15) / math.log(2))
+        mantissa = self.offset.sign * np.exp(np.minimum(self.offset.log - exponent * math.log(2), 1))
+        return integrand.Points(self.anchors, self.index, mantissa, exponent)
 
     def about(self, anchors: tuple[Exact, ...]) -> "Points":
         """The same points, each measured from the nearest of these ascending anchors."""

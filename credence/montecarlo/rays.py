@@ -93,6 +93,12 @@ class Rays:
     def coordinate(self, ray: Indices | int, log_distance: Floats | float) -> Floats:
         return np.asarray(STRETCH * np.arcsinh((log_distance - self.log_width[ray >> 1]) / STRETCH))
 
+    def spots(self, points: Points) -> Spots:
+        """The coordinates of those points, measured from these anchors, that lie on a ray."""
+        ray = 2 * points.index + (points.offset.sign > 0)
+        inside = (points.offset.log < self.log_length[ray]) & (points.offset.sign != 0)
+        return Spots(ray[inside], self.coordinate(ray[inside], points.offset.log[inside]))
+
     def points(self, spots: Spots) -> Points:
         stretched = STRETCH * np.sinh(np.clip(spots.v / STRETCH, -LOG_LARGEST, LOG_LARGEST))
         log_distance = np.minimum(self.log_width[spots.ray >> 1] + stretched, self.log_length[spots.ray])

@@ -1,6 +1,7 @@
 """The two kinds of sample from a one-parameter posterior: from the automatic mixture, and from a fixed density."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import sympy as sp
 from credence.formulas.symbols import Z
 from credence.montecarlo.mixture import Mixture
 from credence.montecarlo.pilot import Pilot, Tilt
-from credence.montecarlo.points import Draws
+from credence.montecarlo.points import Draws, Exact
 from credence.montecarlo.proposals import Proposal
 from credence.montecarlo.rays import log_jacobian
 from credence.posterior.problem import Problem
@@ -46,12 +47,10 @@ class MixtureSample(_LineSample):
         """Far out, the log proposal is at least this less a constant."""
         return -sp.log(abs(Z)) - sp.Rational(self.mixture.tail_beta) * sp.log(sp.log(abs(Z)))
 
-    def draws_for(self, tilt: Tilt) -> Draws:
-        return (
-            self.draws
-            if self.mixture.serves(tilt)
-            else self.mixture.tilted(tilt).draw(len(self.draws.points), self.seed)
-        )
+    def draws_for(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> Draws:
+        if not marks and self.mixture.serves(tilt):
+            return self.draws
+        return self.mixture.tilted(tilt, marks).draw(len(self.draws.points), self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,5 +76,5 @@ class FixedSample(_LineSample):
     def checked(self, tilt: Tilt | None = None) -> Draws:
         return replace(self.draws, trusted=self.draws.trusted and self.missed(tilt) < _MOST_MISSED)
 
-    def draws_for(self, tilt: Tilt) -> Draws:
+    def draws_for(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> Draws:
         return self.checked(tilt)

@@ -43,10 +43,7 @@ class LineTarget:
         return max(log_abs(self.problem.integrand.reach + span), 0) + 40
 
     def _evaluate(self, points: Points, reference: Exact | None, stray: bool = False) -> integrand.Logs:
-        exponent = np.floor(np.maximum(points.offset.log, -1e15) / math.log(2))
-        mantissa = points.offset.sign * np.exp(points.offset.log - exponent * math.log(2))
-        binary = integrand.Points(points.anchors, points.index, mantissa, exponent)
-        logs = self.problem.integrand.logs_within(binary, reference, _ERROR, _RELATIVE_ERROR, stray)
+        logs = self.problem.integrand.logs_within(points.binary(), reference, _ERROR, _RELATIVE_ERROR, stray)
         if np.isnan(logs.values).any():
             raise AccuracyError("the posterior density is undefined at a point of its support; check its formulas")
         return logs

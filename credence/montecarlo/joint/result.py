@@ -1,5 +1,7 @@
 """What `monte_carlo` returns for a location-scale model."""
 
+import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ from credence.montecarlo.mixture import Mixture
 from credence.montecarlo.points import Floats
 from credence.montecarlo.result import resampled
 from credence.posterior.joint import JointProblem
+from credence.posterior.joint.spike import SpikeWarning, advice, spike_edge
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,4 +60,12 @@ def joint_monte_carlo(problem: JointProblem, count: int, seed: int) -> JointMont
     target = ScaleTarget(problem)
     with np.errstate(all="ignore"):
         sampler = JointSampler(target, Mixture.of(target.pilot()), count, seed)
-    return JointMonteCarlo(sampler, Estimates(LocationSample(sampler), "μ"), Estimates(ScaleSample(sampler), "σ", True))
+        edge = spike_edge(problem.survey)
+    result = JointMonteCarlo(
+        sampler, Estimates(LocationSample(sampler), "μ"), Estimates(ScaleSample(sampler), "σ", True)
+    )
+    spike = result.scale.log.cdf(-math.inf if edge is None else edge)
+    if spike.value > spike.se:
+        message = f"Tied observations put a share {spike!r} of the posterior in a spike at a tiny σ; {advice(problem)}."
+        warnings.warn(message, SpikeWarning, stacklevel=4)
+    return result

@@ -5,6 +5,7 @@ proposes log σ. The weights use the true joint density, and no error in the pic
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -130,7 +131,7 @@ class LocationSample:
     def draws(self) -> Draws:
         return self.sampler.pairs.of(self.sampler.pairs.location)
 
-    def draws_for(self, tilt: Tilt) -> Draws:
+    def draws_for(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> Draws:
         with np.errstate(all="ignore"):
             pairs = self.sampler.draw(self.sampler.mixture.tilted(self.sampler.along_scale(tilt)), tilt)
         return pairs.of(pairs.location)
@@ -153,11 +154,11 @@ class ScaleSample:
     def draws(self) -> Draws:
         return self.sampler.pairs.of(self.sampler.pairs.log_scale)
 
-    def draws_for(self, tilt: Tilt) -> Draws:
-        if self.sampler.mixture.serves(tilt):
+    def draws_for(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> Draws:
+        if not marks and self.sampler.mixture.serves(tilt):
             return self.draws
         with np.errstate(all="ignore"):
-            pairs = self.sampler.draw(self.sampler.mixture.tilted(tilt))
+            pairs = self.sampler.draw(self.sampler.mixture.tilted(tilt, marks))
         return pairs.of(pairs.log_scale)
 
     def has_moment(self, order: Any, exponential: bool) -> bool:

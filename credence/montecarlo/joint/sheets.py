@@ -13,15 +13,16 @@ import numpy as np
 from credence.montecarlo.cells import LOG_ZERO, Cells
 from credence.montecarlo.mixture import blend, inverse_square
 from credence.montecarlo.pilot import Tilt
-from credence.montecarlo.points import Floats, Indices, Points, Signed
+from credence.montecarlo.points import Flags, Floats, Indices, Points, Signed
 from credence.montecarlo.rays import STRETCH, log_jacobian
 from credence.posterior.joint import surface as joint
 from credence.posterior.joint.slices import Slices
 
-_RAY = np.array(
-    [-60, -14, -8, -5, -3, -2, -1.3, -0.7, -0.25, 0.1, 0.4, 0.7, 1, 1.3, 1.7, 2.2, 3, 4, 5.2, 6.5, 8, 10, 13, 17, 22, 30,
-     45, 65, 90]
-)  # fmt: skip
+_NEAR = np.array(
+    [-60, -14, -8, -5, -3, -2, -1.3, -0.7, -0.25, 0.1, 0.4, 0.7, 1, 1.3, 1.7, 2.2, 3, 4, 5.2, 6.5, 8, 11, 15]
+)
+_FAR = np.array([19.0, 24, 32, 45, 65, 90])  # out to a distance exp(1e10), and slow to evaluate
+_RAY = np.append(_NEAR, _FAR)
 _V, _SIDE = np.append(_RAY[::-1], _RAY), np.repeat([-1.0, 1.0], len(_RAY))
 _CELLS = np.delete(np.arange(len(_V) - 1), len(_RAY) - 1)
 _HIGHEST, _FARTHEST = 8, 2  # peaks kept at one σ: by their mass, and by their share of the variance
@@ -46,8 +47,10 @@ class Sheets:
 
     @classmethod
     def of(cls, surface: joint.Surface, log_scale: Floats) -> "Sheets":
-        found = cls(surface, log_scale, Slices(surface, log_scale).survey())
-        row, height = found.peaks["row"], np.maximum(found.peaks["height"], LOG_ZERO)
+        slices = Slices(surface, log_scale)
+        found = cls(surface, log_scale, slices.survey())
+        row, inside = found.peaks["row"], found._inside(slices.points(found.peaks))[:, 0]
+        height = np.where(inside, np.maximum(found.peaks["height"], LOG_ZERO), LOG_ZERO)
         place, best = _rank(row, height)
         kept = (place < _HIGHEST) & (height - height[best] > _LOG_NEGLIGIBLE)
         log_distance = found._log_gaps(found.peaks["centre"], found.peaks["centre"][best])
@@ -87,26 +90,47 @@ class Sheets:
             total[line] = np.logaddexp(total[line], _SHARPNESS * (reach.log - distance.log))
         return -total
 
+    def _inside(self, points: joint.Points) -> Flags:
+        """Whether μ is within the support of its prior."""
+        inside = np.ones(points.log_reach.shape, bool)
+        for end, side in zip(self.surface.bounds, (1, -1), strict=True):
+            if end is not None:
+                inside &= self.surface.distance(points, end)[0] != -side
+        return inside
+
     def _log_density(self, sheet: Indices, points: joint.Points, v: Floats) -> Floats:
         """A sheet's log density in (v, log σ)."""
         logs = self.surface.log_density(points, log_jacobian(v, points.log_reach)) + self._log_partition(sheet, points)
-        return np.where(logs < np.inf, logs, -np.inf)  # a point exactly on a pole has no mass
+        # A point exactly on a pole has no mass.
+        return np.where((logs < np.inf) & self._inside(points), logs, -np.inf)
 
-    @cached_property
-    def _grid(self) -> tuple[Indices, joint.Points, Floats]:
-        """Two lines for each sheet: leftward, and rightward."""
-        sheet, v = np.repeat(np.arange(len(self.peaks)), 2), np.tile(_V.reshape(2, -1), (len(self.peaks), 1))
-        side = np.tile([-1.0, 1.0], len(self.peaks))
-        return sheet, self._points(sheet, side, v, self.log_scale[self.peaks["row"][sheet]]), v
+    def _lines(self, line: Indices, v: Floats) -> tuple[Indices, joint.Points, Floats]:
+        """Line 2k runs left from peak k, and line 2k + 1 runs right."""
+        sheet, grid = line >> 1, np.tile(v, (len(line), 1))
+        return sheet, self._points(sheet, (line & 1) * 2.0 - 1, grid, self.log_scale[self.peaks["row"][sheet]]), grid
+
+    @staticmethod
+    def _joined(lines: Floats) -> Floats:
+        """The two lines of each sheet as one row, from left to right."""
+        return np.hstack([lines[::2, ::-1], lines[1::2]])
 
     @cached_property
     def heights(self) -> Floats:
         """The log density on the grid, with a row for each sheet."""
-        return np.maximum(self._log_density(*self._grid), LOG_ZERO).reshape(len(self.peaks), -1)
+        near = np.maximum(self._log_density(*self._lines(np.arange(2 * len(self.peaks)), _NEAR)), LOG_ZERO)
+        # A line that has died away goes on as a power of the distance.
+        stretched = np.sinh(_RAY[len(_NEAR) - 2 :] / STRETCH)
+        slope = np.maximum((near[:, -2:-1] - near[:, -1:]) / (stretched[1] - stretched[0]), 1)
+        far = near[:, -1:] - slope * (stretched[2:] - stretched[1])
+        tops = np.maximum.reduceat(near.max(axis=1), 2 * self._first[:-1])[np.repeat(self.peaks["row"], 2)]
+        if len(alive := np.flatnonzero(near[:, -1] > tops + 2 * _LOG_NEGLIGIBLE)):
+            far[alive] = self._log_density(*self._lines(alive, _FAR))
+        return self._joined(np.hstack([near, np.maximum(far, LOG_ZERO)]))
 
     def tilted(self, tilt: Tilt) -> Floats:
         """The same, times |h(μ)|."""
-        logs = tilt(self.locations(self._grid[1])).reshape(self.heights.shape)
+        points = self._lines(np.arange(2 * len(self.peaks)), _RAY)[1]
+        logs = self._joined(tilt(self.locations(points)).reshape(-1, len(_RAY)))
         return np.where(self.heights > LOG_ZERO, np.clip(self.heights + logs, LOG_ZERO, -LOG_ZERO), LOG_ZERO)
 
     def locations(self, points: joint.Points) -> Points:
