@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from credence.display import Displayed, Summary
+from credence.formulas.arithmetic import context
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,8 +19,19 @@ class Confirmation(Displayed):
     rows: Sequence[Sequence[object]]
     agrees: bool | None
     reason: str
+    cells: Sequence[Sequence[object]] | None = None
+    """The rows as they are shown, if that differs from their first columns."""
 
     def summary(self) -> Summary:
         finding = {True: "confirm", False: "contradict", None: "do not settle"}[self.agrees]
-        rows = [row[: len(self.header)] for row in self.rows]
+        rows = self.cells or [row[: len(self.header)] for row in self.rows]
         return Summary(f"The numerics {finding} the verdict", rows, self.header, [self.reason])
+
+
+def position_text(value: Any, error: Any) -> str:
+    """Up to six digits, but none that are smaller than `error`."""
+    ctx = context(64)
+    size = abs(ctx.convert(value))
+    if size <= 10 * error:
+        return "0"
+    return str(ctx.nstr(ctx.convert(value), min(6, int(ctx.log10(size / error))) if error else 6)).removesuffix(".0")

@@ -59,9 +59,9 @@ def _verdict(spec: Specification, groups: Groups, signs_known: bool) -> Verdict:
 def outcome_of(spec: Specification, groups: Groups) -> Outcome:
     """The outcome under the assumptions in force, whatever the signs of the observations."""
     if spec.family == "location-scale":
-        from credence.verdicts.joint import decide_joint
+        from credence.verdicts.joint import joint_outcome
 
-        return decide_joint(spec, groups).outcome
+        return joint_outcome(spec, groups)
     first, *others = {MassArgument(spec, signed).comparison().outcome for signed in sign_patterns(spec, groups)}
     if others:
         raise Undecided(

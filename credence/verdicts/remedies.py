@@ -49,7 +49,7 @@ def remedy(verdict: Verdict, budget: float | None = None) -> Remedy | None:
 def _changes(spec: Specification) -> Iterator[tuple[str | None, bool]]:
     """Pairs of a family for the errors (None keeps them) and whether the prior changes, the smallest change first."""
     if spec.family == "location-scale":
-        yield from product(("student_t(4", "student_t(2", "student_t(1", "lptn(0.95"), [False])
+        yield "lptn(0.95", False
         return
     families = ["student_t(4"]
     if spec.family == "scale":
