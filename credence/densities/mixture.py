@@ -9,12 +9,15 @@ from credence.densities.base import Density
 from credence.densities.constants import Support, by_value, condition, require
 from credence.errors import DensityError
 from credence.formulas import build
+from credence.formulas.functions import Stated
 from credence.formulas.logarithm import log_of
 from credence.formulas.symbols import Z
 
+_CONSTANT_DIGITS = 60
+
 
 def mixture(name: str, components: Sequence[tuple[sp.Expr, Density]]) -> Density:
-    """The mixture with weights in these proportions."""
+    """The mixture with weights in these proportions. A constant with no closed form is computed to 60 digits."""
     present = [(weight, law) for weight, law in components if weight != 0]
     if not present:
         raise DensityError(f"every weight in {name} is 0; give a positive one")
@@ -43,12 +46,16 @@ def mixture(name: str, components: Sequence[tuple[sp.Expr, Density]]) -> Density
 
 def _term(law: Density, support: Support) -> sp.Expr:
     """The normalised density, written as 0 where it ends before `support` does."""
-    if law.log_normaliser is None:
-        raise DensityError(f"{law.name} has no normalising constant in closed form to weight; write a formula instead")
-    value = build.exponential(-law.log_normaliser) * _exp_of(law.log_kernel)
+    value = build.exponential(-_log_normaliser(law)) * _exp_of(law.log_kernel)
     ends = zip((sp.Gt, sp.Lt), law.support, support, strict=True)
     inside = sp.And(*(relation(Z, end, evaluate=False) for relation, end, outer in ends if end != outer))
     return build.piecewise([(value, inside), (sp.S.Zero, sp.true)])
+
+
+def _log_normaliser(law: Density) -> sp.Expr:
+    if law.log_normaliser is not None:
+        return law.log_normaliser
+    return sp.Rational(sp.Float(law.log_constant(None if law.log_kernel.has(Stated) else _CONSTANT_DIGITS), 70))
 
 
 def _exp_of(kernel: sp.Expr) -> sp.Expr:

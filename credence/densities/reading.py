@@ -112,7 +112,7 @@ def _read(spec: Any, domain: Support, statements: tuple[str, ...], improper: boo
 
         name, formula, variable, own_support = read_sympy(spec)
         return _from_formula(name, formula, variable, own_support or domain, statements, improper)
-    if any(ancestor.__module__.startswith("scipy.stats") for ancestor in type(spec).__mro__):
+    if any(ancestor.__module__.startswith("scipy.stats") for ancestor in _ancestors(spec)):
         from credence.densities.scipy_laws import from_scipy
 
         return _narrowed(from_scipy(spec), statements)
@@ -121,6 +121,10 @@ def _read(spec: Any, domain: Support, statements: tuple[str, ...], improper: boo
     raise DensityError(
         f'a density is text such as "student_t(3)", a SymPy expression or a SciPy distribution, not {spec!r:.60}'
     )
+
+
+def _ancestors(spec: Any) -> tuple[type, ...]:
+    return (spec if isinstance(spec, type) else type(spec)).__mro__
 
 
 @lru_cache(maxsize=1024)

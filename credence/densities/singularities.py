@@ -18,6 +18,7 @@ from credence.densities.scan import numerical_zeros, sign_at
 from credence.errors import Undecided
 from credence.formulas import build
 from credence.formulas.enclosure import beside, domain_of, enclose, never_negative, proved_sign
+from credence.formulas.functions import Stated
 from credence.formulas.pieces import BRANCHING, resolved
 from credence.formulas.symbols import Z
 
@@ -33,6 +34,8 @@ def _critical(node: sp.Basic, support: Support) -> list[sp.Expr]:
     name, args = type(node).__name__, node.args
     if isinstance(node, Relational | sp.Max | sp.Min):
         return [a - b for a, b in combinations(args, 2)]
+    if isinstance(node, Stated):
+        return [args[0] - kink for kink in node.law.kinks]
     if node.is_Pow:
         return [] if node.exp.is_Integer and node.exp.p > 0 else [node.base]
     if name in _AT_ZERO or name in _AT_ZERO_OF_SECOND:
@@ -47,7 +50,9 @@ def _critical(node: sp.Basic, support: Support) -> list[sp.Expr]:
         return [arg - k for arg in args if arg.has(Z) for k in nearby_integers(arg, support) if k <= 0]
     if name in ("betainc", "betainc_regularized"):
         return [end - k for end in args[2:] for k in (0, 1)]
-    shifts = {"factorial": (-1, -2), "zeta": (1,), "erfcinv": (0, 2), "LambertW": (-1 / sp.E,), "hyper": (1,)}
+    shifts = {"factorial": (-1, -2), "zeta": (1,), "erfcinv": (0, 2), "LambertW": (-1 / sp.E,)}
+    if name == "hyper" and len(node.ap) > len(node.bq):
+        return [args[-1] - 1]
     return [args[-1] - shift for shift in shifts.get(name, ())]
 
 

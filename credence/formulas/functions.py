@@ -76,6 +76,11 @@ class StatedLaw(ABC):
     def record(self) -> tuple[str, ...]:
         """Text from which the law can be made again."""
 
+    @property
+    def kinks(self) -> tuple[sp.Expr, ...]:
+        """The points inside the support at which the density is not smooth."""
+        return ()
+
     @abstractmethod
     def evaluate(self, x: "NDArray[float64]") -> "NDArray[float64]":
         """The log density in doubles."""
@@ -99,7 +104,7 @@ class Stated(sp.Function):  # type: ignore[misc]
     def asymptote(self, point: sp.Expr, direction: int = 1) -> tuple[sp.Expr, sp.Expr]:
         """The log density and the order of what that leaves out, both in Z, as the argument tends to `point`.
 
-        `point` is an end of the support, which fixes the direction. Anywhere else this raises `Undecided`.
+        At an end of the support the asymptote is the known one; inside, it is the value in doubles.
         """
         return self.law.asymptote(point, direction)
 

@@ -38,7 +38,7 @@ _SHORTHANDS = {
     "log2": lambda x: build.logarithm(x) / sp.log(2),
     "sinc": lambda x: sp.sin(x) / x,
 }
-FUNCTIONS = frozenset({*_ARITIES, *_ALIASES, *_SHORTHANDS, "Max", "Min", "Piecewise", "And", "Or", "Not"})
+FUNCTIONS = frozenset({*_ARITIES, *_ALIASES, *_SHORTHANDS, "Max", "Min", "Piecewise", "hyper", "And", "Or", "Not"})
 
 _RELATIONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
 _CONNECTIVES = {"and": sp.And, "or": sp.Or, "not": sp.Not}
@@ -46,6 +46,7 @@ _CONNECTIVES = {"and": sp.And, "or": sp.Or, "not": sp.Not}
 _LARGEST_ARGUMENT = dict.fromkeys(("gamma", "factorial", "beta", "binomial"), 25_206)
 _LARGEST_ARGUMENT |= dict.fromkeys(("digamma", "polygamma", "zeta", "erfi"), 500)
 _LARGEST_ARGUMENT |= dict.fromkeys(("sinh", "cosh", "Ei", "besseli", "besselj", "besselk"), 230_300)
+_LARGEST_HYPERGEOMETRIC = 10_000
 _LARGEST_EXPONENT = MAX_DIGITS * math.log(10)
 _TOTAL_DIGITS = 10 * MAX_DIGITS
 _UNGUARDED_NODES = 60
@@ -83,7 +84,7 @@ def exact(value: object) -> sp.Expr:
     if isinstance(value, numbers.Rational) and not isinstance(value, bool):
         return sp.Rational(int(value.numerator), int(value.denominator))
     if isinstance(value, str | numbers.Real | Decimal):
-        number = parse_formula(str(value))
+        number = parse_formula(str(value)) if value == value else None
         if isinstance(number, sp.Expr) and number.is_number and number.is_extended_real:
             return number
     raise DensityError(f"expected a real number, not {value!r:.60}")
@@ -210,6 +211,8 @@ class _Builder:
             raise DensityError(f"unknown function {name[:40]!r}; {advice}")
         if name == "Piecewise":
             return self.piecewise(children)
+        if name == "hyper":
+            return self.hypergeometric(children)
         counts = range(1, len(children) + 1) if name in ("Max", "Min", "And", "Or") else _ARITIES.get(name, (1,))
         if len(children) not in counts:
             wanted = " or ".join(map(str, counts)) or "some"
@@ -236,6 +239,15 @@ class _Builder:
         if name == "log" and len(arguments) == 2:
             return build.logarithm(arguments[0]) / build.logarithm(arguments[1])
         return build.apply(self.functions.get(name) or getattr(sp, name), *arguments)
+
+    def hypergeometric(self, children: tuple[Node, ...]) -> sp.Expr:
+        if len(children) != 3:
+            raise DensityError("hyper takes two lists of parameters and an argument, as in hyper((a,), (b,), z)")
+        upper, lower = ([*map(self.value, n.children if n.kind == "tuple" else [n])] for n in children[:2])
+        argument = self.value(children[2])
+        if any(_size(part) > _LARGEST_HYPERGEOMETRIC for part in (*upper, *lower, argument) if part.is_number):
+            raise DensityError(f"hyper is given a constant above {_LARGEST_HYPERGEOMETRIC:,}; rescale the formula")
+        return self.limited(sp.hyper(upper, lower, argument) if argument != 0 else sp.S.One)
 
     def piecewise(self, pieces: tuple[Node, ...]) -> sp.Expr:
         if not pieces or any(piece.kind != "tuple" or len(piece.children) != 2 for piece in pieces):
