@@ -11,7 +11,7 @@ import sympy as sp
 from gmpy2 import mpq
 
 from credence.asymptotics.doubts import Unsettled
-from credence.asymptotics.numbers import evident_sign, value_or_zero
+from credence.asymptotics.numbers import evident_sign, quick_sign, value_or_zero
 from credence.asymptotics.parameters import assumed_zero, identically_zero, parameter_sign
 from credence.asymptotics.waves import Phase, Unknown, wave_sign, without_idle_phases
 from credence.formulas import build
@@ -114,7 +114,7 @@ def real_and_imaginary(c: Constant) -> tuple[Constant, Constant]:
 
 def settled(c: Constant) -> Constant:
     """The same constant, as a plain 0 if it is zero. One with parameters may still vanish at some of their values."""
-    if not isinstance(c, Symbolic) or evident_sign(c.expr):
+    if not isinstance(c, Symbolic) or quick_sign(c.expr):
         return c
     if not c.expr.free_symbols:
         return c if value_or_zero(c.expr) != 0 else ZERO

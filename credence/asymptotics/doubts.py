@@ -21,8 +21,12 @@ class DependsOnParameters(Undecided):
         """The first of the alternatives."""
         return relation(self.quantity, max(self.signs))
 
+    def signs_in_order(self) -> list[int]:
+        """The signs, in the order in which their conditions read: less, equal, greater."""
+        return sorted(self.signs, key=lambda sign: relation(self.quantity, sign).rel_op)
+
     def __str__(self) -> str:
-        alternatives = " or ".join(str(relation(self.quantity, sign)) for sign in sorted(self.signs, reverse=True))
+        alternatives = " or ".join(str(relation(self.quantity, sign)) for sign in self.signs_in_order())
         cause = self.answers or f"the answer depends on whether {alternatives}"
         return f"{cause}; give the parameters values, or narrow them with assume="
 

@@ -190,7 +190,7 @@ def _exp_of_small_term(field: Field, c: Constant, monomial: Monomial) -> Form:
 
 def _bound_on_exp(field: Field, found: Lead) -> Form:
     """exp(c·m) with c oscillating has no expansion, but it has a bound if c stays negative."""
-    if found.coefficient.expr.has(Unknown) or (margin := lower_bound(-found.coefficient.expr)) <= 0:
+    if found.coefficient.expr.has(Unknown) or (margin := lower_bound(-found.coefficient.expr)) < 1e-100:
         raise Unsettled("an exponent oscillates without bound")
     return big_o(exp(field.term(-mpq(margin) / 2, found.monomial)))
 

@@ -8,6 +8,7 @@ from sympy.core.evalf import PrecisionExhausted
 
 from credence.asymptotics.doubts import Unsettled
 from credence.budget import guarded
+from credence.formulas.enclosure import proved_sign
 
 _QUICK_DIGITS = 100
 _MOST_DIGITS = 5000
@@ -83,6 +84,11 @@ def _log_of_factors(argument: sp.Expr) -> sp.Expr:
     return sp.log(sp.factor(argument))
 
 
+def quick_sign(expr: sp.Expr) -> int | None:
+    """The sign, if it is not 0 and either its shape or, for a number, interval arithmetic in doubles shows it."""
+    return evident_sign(expr) or (None if expr.free_symbols or expr.has(sp.I) else proved_sign(expr))
+
+
 def value_or_zero(number: sp.Expr) -> sp.Expr:
     """Some correct digits of the number, or an exact 0."""
     if (value := nonzero_value(number)) is not None:
@@ -96,7 +102,9 @@ def value_or_zero(number: sp.Expr) -> sp.Expr:
 
 def number_sign(number: sp.Expr) -> int:
     """The sign of a real number."""
-    if (sign := evident_sign(number)) is not None:
+    if number.is_Rational:
+        return int(number.p > 0) - int(number.p < 0)
+    if sign := quick_sign(number):
         return sign
     value = value_or_zero(number)
     if number.has(sp.I) and value_or_zero(sp.im(number)) == 0:

@@ -155,7 +155,7 @@ def _branches(function: Callable[[], _Result], path: tuple[Fact, ...] = ()) -> l
     except DependsOnParameters as split:
         if len(path) >= _MOST_SPLITS:
             raise Unsettled(f"the parameters give too many cases: {split}") from None
-        paths = [(*path, (split.quantity, frozenset({sign}))) for sign in sorted(split.signs)]
+        paths = [(*path, (split.quantity, frozenset({sign}))) for sign in split.signs_in_order()]
     return [branch for longer in paths for branch in _branches(function, longer)]
 
 
@@ -175,7 +175,7 @@ def cases(function: Callable[[], _Result]) -> list[tuple[sp.Basic, _Result]]:
     >>> from credence.asymptotics import limit
     >>> a, x = sp.symbols("a x", positive=True)
     >>> cases(lambda: limit(x**2 * (x**-a + x**-2), x))
-    [(a > 2, 1), (Eq(a, 2), 2), (a < 2, oo)]
+    [(a < 2, oo), (Eq(a, 2), 2), (a > 2, 1)]
     """
     return [(_condition(path), result) for path, result in _branches(function)]
 

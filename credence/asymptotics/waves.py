@@ -6,20 +6,21 @@ range. Samples prove that it varies or changes sign; interval arithmetic proves 
 """
 
 import math
-from collections.abc import Iterator
-from functools import cache, lru_cache
-from typing import Any
+from collections import deque
+from functools import lru_cache
 
 import sympy as sp
-from mpmath.ctx_iv import MPIntervalContext
 
 from credence.asymptotics.doubts import Unsettled, Wavers
 from credence.asymptotics.numbers import evident_sign, nonzero_value
 from credence.asymptotics.parameters import identically_zero, parameter_sign, sample_values
 from credence.budget import checkpoint, guarded
+from credence.formulas import build
+from credence.formulas.enclosure import EVERYTHING, Bounds, enclose
+from credence.formulas.symbols import Z
 
-_MOST_BOXES = 600
-_SAMPLES = 12
+_MOST_PIECES = 600
+_SAMPLES = 100
 
 
 class Phase(sp.Dummy):  # type: ignore[misc]
@@ -37,8 +38,8 @@ def phases_of(expr: sp.Expr) -> list[Phase]:
 def depends_on(expr: sp.Expr, phase: Phase) -> bool:
     """Whether the coefficient provably changes with this phase."""
     expr = _core(expr, phase)
-    for draw in range(0, 6, 2):
-        point, moved = sample_values(phases_of(expr), draw), sample_values([phase], draw + 1)
+    for draw in range(1, 5):
+        point, moved = sample_values(phases_of(expr), 0), sample_values([phase], draw)
         change = expr.xreplace(point) - expr.xreplace(point | moved)
         if change.has(sp.I):
             change = sp.expand_complex(change * sp.conjugate(change))
@@ -72,88 +73,62 @@ def wave_sign(expr: sp.Expr) -> int:
     """The sign of a coefficient that is bounded away from zero."""
     if expr.has(Unknown):
         raise Unsettled("the answer lies in a remainder of which only the order is known")
-    steady, wave = sp.factor_terms(expr).as_independent(*phases_of(expr), as_Add=False)
+    steady, wave = (sp.factor_terms(expr) if expr.free_symbols - set(phases_of(expr)) else expr).as_independent(
+        *phases_of(expr), as_Add=False
+    )
     if (outer := parameter_sign(steady)) == 0:
         return 0
     for sign in (1, -1):
         if lower_bound(sign * wave) > 0:
             return outer * sign
-    values = [] if wave.free_symbols - set(phases_of(wave)) else list(_samples(wave))
-    if values and min(values) < 0 < max(values):
+    if _crosses_zero(wave):
         raise Wavers("an oscillating factor keeps changing sign", crosses=True)
     raise Wavers("an oscillating factor cannot be kept away from zero")
 
 
-def _samples(expr: sp.Expr) -> Iterator[sp.Expr]:
-    phases = phases_of(expr)
-    for draw in range(_SAMPLES * 4):
-        value = nonzero_value(expr.xreplace(sample_values(phases, draw)))
-        if value is not None and value.is_Float:
-            yield value
+def _bounds(expr: sp.Expr, low: float, high: float) -> Bounds:
+    return enclose(expr, (low, high)) or EVERYTHING
 
 
-@cache
-def _context() -> Any:
-    return MPIntervalContext()
+def _crosses_zero(expr: sp.Expr) -> bool:
+    """Whether some angles provably give each sign."""
+    signs = set()
+    for draw in range(3 if len(phases_of(expr)) > 1 else 1):
+        first, *others = phases_of(expr)
+        section = build.substitute(expr, {first: Z, **sample_values(others, draw)})
+        for step in range(1, _SAMPLES):
+            low, high = _bounds(section, 0.37 * step, 0.37 * step)
+            signs.add(1 if low > 0 else -1 if high < 0 else 0)
+            if signs >= {1, -1}:
+                return True
+    return False
 
 
 @lru_cache(maxsize=1024)
 def lower_bound(expr: sp.Expr) -> float:
-    """A proved lower bound on a real coefficient, refined until it is positive or that looks hopeless."""
-    boxes = [{phase: _period(expr, phase) for phase in phases_of(expr)}]
-    bound, rough = math.inf, float(_enclose(expr, boxes[0]).a)
-    for _ in range(_MOST_BOXES):
+    """A proved lower bound on a real coefficient, refined over one phase until it is positive or that looks hopeless.
+
+    A coefficient is continuous on a closed set of angles, or piecewise so, and thus attains its bound.
+    """
+    first = phases_of(expr)[0]
+    expr = build.substitute(expr, {first: Z})
+    rough, bound = _bounds(expr, *EVERYTHING)[0], math.inf
+    rates = [wave.args[0].diff(Z) for wave in expr.atoms(sp.sin, sp.cos)]
+    if rough > 0 or not all(rate.is_Rational for rate in rates) or expr.has(sp.frac):
+        return rough
+    pieces = deque([(0.0, 7.0 * math.lcm(*(rate.q for rate in rates)))])  # more than a period
+    for _ in range(_MOST_PIECES):
         checkpoint()
-        box = boxes.pop(0)
-        if (low := float(_enclose(expr, box).a)) > 0:
-            bound = min(bound, low)
-            if not boxes:
+        low, high = pieces.popleft()
+        if (least := _bounds(expr, low, high)[0]) > 0:
+            bound = min(bound, least)
+            if not pieces:
                 return bound
-            continue
-        finite = [phase for phase in box if math.isfinite(box[phase].delta)]
-        if not finite or _enclose(expr, box | {phase: box[phase].mid for phase in finite}).a <= 0:
+        elif _bounds(expr, middle := (low + high) / 2, middle)[0] > 0:
+            pieces += [(low, middle), (middle, high)]
+        else:
             break
-        widest = max(finite, key=lambda phase: float(box[phase].delta))
-        side = box[widest]
-        boxes += [box | {widest: _context().mpf(half)} for half in ([side.a, side.mid], [side.mid, side.b])]
     return rough
-
-
-def _period(expr: sp.Expr, phase: Phase) -> Any:
-    """An interval over which the phase gives the coefficient all its values."""
-    context = _context()
-    rates = [wave.args[0].diff(phase) for wave in expr.atoms(sp.sin, sp.cos) if wave.has(phase)]
-    if not all(rate.is_Rational for rate in rates) or expr.has(sp.frac):
-        return context.mpf([-math.inf, math.inf])
-    return context.mpf([0, 7 * math.lcm(*(rate.q for rate in rates))])
-
-
-def _enclose(expr: sp.Expr, box: dict[Phase, Any]) -> Any:
-    """An interval that holds the values of the expression; the whole line when no rule applies."""
-    context = _context()
-    line, half_line = context.mpf([-math.inf, math.inf]), context.mpf([0, math.inf])
-    if expr.is_Rational:
-        return context.mpf(expr.p) / expr.q
-    if expr.is_Symbol:
-        return box.get(expr, half_line if expr.is_nonnegative else line)
-    if expr.is_number:
-        value = nonzero_value(expr)
-        return context.mpf(str(value)) * context.mpf([1 - 1e-14, 1 + 1e-14]) if value and value.is_Float else line
-    if expr.has(sp.I) or isinstance(expr, sp.Piecewise):
-        return line
-    parts = [_enclose(argument, box) for argument in expr.args]
-    if expr.is_Add or expr.is_Mul:
-        return sum(parts) if expr.is_Add else math.prod(parts)
-    if expr.is_Pow:
-        if expr.exp.is_Integer:
-            return parts[0] ** int(expr.exp)
-        return parts[0] ** parts[1] if parts[0].a >= 0 else line
-    if isinstance(expr, sp.log):
-        return context.log(parts[0]) if parts[0].a >= 0 else line
-    if isinstance(expr, sp.frac):
-        return context.mpf([0, 1])
-    rule = {sp.sin: context.sin, sp.cos: context.cos, sp.exp: context.exp, sp.Abs: abs}.get(expr.func)
-    return rule(parts[0]) if rule else half_line if evident_sign(expr) == 1 else line
 
 
 def touches_zero(expr: sp.Expr) -> bool:
@@ -165,9 +140,8 @@ def touches_zero(expr: sp.Expr) -> bool:
     phases = phases_of(expr)
     if not phases or expr.has(Unknown) or expr.free_symbols - set(phases):
         return False
-    values = list(_samples(expr))
-    if values and min(values) < 0 < max(values) and not expr.has(sp.frac, sp.sign):
+    if _crosses_zero(expr) and not expr.has(sp.frac, sp.sign):
         return True
-    if (factored := guarded(sp.factor, expr)) != expr and not factored.is_Add and touches_zero(factored):
+    if any(expr.xreplace(dict.fromkeys(phases, sp.pi * k / 2)) == 0 for k in range(4)):
         return True
-    return any(expr.xreplace(dict.fromkeys(phases, sp.pi * k / 2)) == 0 for k in range(4))
+    return (factored := guarded(sp.factor, expr)) != expr and not factored.is_Add and touches_zero(factored)

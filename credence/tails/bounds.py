@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile
-from typing import Any
 
 import sympy as sp
 
@@ -19,9 +18,12 @@ from credence.asymptotics.numbers import value_or_zero
 from credence.asymptotics.translate import Translator
 from credence.asymptotics.waves import lower_bound
 from credence.budget import checkpoint, guarded
+from credence.densities import Density
 from credence.errors import Undecided
 from credence.formulas.compile import compile_expression
 from credence.formulas.functions import Stated
+from credence.formulas.symbols import Z
+from credence.quadrature.batch import integrate_rows
 from credence.tails.description import Tail
 from credence.tails.reading import DISTANCE
 from credence.tails.witnesses import Witnesses, at_half, curvature, log_pareto
@@ -41,24 +43,18 @@ def _grid(start: float, reach: float) -> list[float]:
     return [2.0**exponent for exponent in exponents[:-1]]
 
 
-def _values(expr: sp.Expr, start: float) -> list[tuple[float, Any]]:
-    """Values on the grid, with None where the expression is not yet real."""
-    if expr.has(Stated):
-        points = _grid(start, math.log2(start) + _STATED_REACH)
-        values = map(float, compile_expression(expr, [DISTANCE])(points))
-        return [(z, value) for z, value in zip(points, values, strict=True) if math.isfinite(value)]
-    function, found = compile_expression(expr, [DISTANCE], _DIGITS), []
-    for z in _grid(start, _LAST_EXPONENT):
-        checkpoint()
-        value = function(z)
-        found.append((z, value if abs(value) < math.inf else None))
-    return found
+def _values(expr: sp.Expr, start: float) -> list[tuple[float, float]]:
+    """Values on the grid; nan where the expression is not yet real. SciPy's own densities give out early."""
+    checkpoint()
+    points = _grid(start, math.log2(start) + _STATED_REACH if expr.has(Stated) else _LAST_EXPONENT)
+    values = zip(points, map(float, compile_expression(expr, [DISTANCE])(points)), strict=True)
+    return [(z, value) for z, value in values if math.isfinite(value) or not expr.has(Stated)]
 
 
 def _start_of_sign(expr: sp.Expr, start: float) -> float:
     """A power of 2 beyond which the expression is at least 0 on the grid."""
     values = _values(expr, start)
-    failures = [z for z, value in values if value is None or value < -_SLACK]
+    failures = [z for z, value in values if not value >= -_SLACK]
     if not values or values[-1][0] in failures:
         raise Undecided("A2 exists, but it lies beyond 1e300")
     return 2.0 ** math.ceil(math.log2(failures[-1]) + 1 / 4) if failures else start
@@ -76,7 +72,7 @@ def upper_limit(expr: sp.Expr) -> float:
 
 def supremum(expr: sp.Expr, start: float) -> float:
     values = [value for _, value in _values(expr, start)]
-    if None in values or math.isinf(largest := max(upper_limit(expr), *map(float, values))):
+    if not values or any(map(math.isnan, values)) or math.isinf(largest := max(upper_limit(expr), *values)):
         raise Undecided("M2 exists, but no value for it was found")
     if len(values) > 1 and values[-1] > max(values[-2] + 1, upper_limit(expr) + 1):
         raise Undecided("M2 exists, but the ratio that it bounds is still rising at 1e300")
@@ -107,6 +103,15 @@ def _root_bound(polynomial: sp.Expr) -> float:
     return 2.001 * max(sizes, default=0)
 
 
+def _rough_log_constant(law: Density) -> float:
+    """An endless oscillation defeats precise quadrature, and the margins in f* and M2 allow an error of 10%."""
+    kernel = compile_expression(law.log_kernel, [Z])
+    centres, widths = ([list(map(float, column))] for column in zip(*law.landmarks, strict=True))
+    low, high = map(float, law.support)
+    nodes = integrate_rows(lambda _, anchor, offset: kernel(anchor + offset), centres, widths, low, high, 1e-3)
+    return float(nodes.log_integral[0])
+
+
 @dataclass(frozen=True)
 class Constants:
     """The normalised witnesses and the constants of a tail that satisfies C2 and C3, each derived when first read."""
@@ -120,7 +125,8 @@ class Constants:
         if line.log_normaliser is not None:
             return line.log_normaliser
         self._require_numbers()
-        return sp.Float(line.log_constant(None), _DIGITS)
+        waves = self._kernels[0].has(sp.sin, sp.cos, sp.besselj, sp.floor) and self._kernels[0] != self._kernels[1]
+        return sp.Float(_rough_log_constant(line) if waves else line.log_constant(None), _DIGITS)
 
     def _require_numbers(self) -> None:
         if parameters := sorted(map(str, self.tail.line.parameters)):
@@ -170,7 +176,7 @@ class Constants:
         breaks = [2 * self.tail.direction * point for point in (*self.tail.line.breakpoints, *self.tail.line.support)]
         ends = [float(point) for point in breaks if point.is_finite]
         start = 2.0 ** math.floor(math.log2(max(1, self.last_root or 0, *ends)) + 1)
-        conditions = [curvature(star - g) * DISTANCE**2, curvature(g) * DISTANCE**2]
+        conditions = [curvature(each) * DISTANCE**2 for each in (star - g, g) if self.last_root is None]
         conditions += [at_half(-each.diff(DISTANCE) * DISTANCE) for each in (star, g)]
         conditions += [at_half(node.args[0]) - _SLACK * 2 for node in star.atoms(sp.log) if node.has(DISTANCE)]
         with self.tail.deriving():

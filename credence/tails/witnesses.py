@@ -46,7 +46,9 @@ def curvature(expr: sp.Expr) -> sp.Expr:
 
 
 def _is_elementary(expr: sp.Expr) -> bool:
-    return not expr.has(sp.I) and all(isinstance(node, _ELEMENTARY) for node in expr.atoms(sp.Function))
+    return not expr.has(sp.I) and all(
+        isinstance(node, _ELEMENTARY) or not node.has(DISTANCE) for node in expr.atoms(sp.Function)
+    )
 
 
 def find_witnesses(h: sp.Expr) -> Witnesses:
@@ -79,9 +81,10 @@ def _find(h: sp.Expr, facts: object) -> Witnesses:
 
 def _smooth_versions(h: sp.Expr) -> Iterator[sp.Expr]:
     """Functions within a constant of h, the plainest last."""
-    if _is_elementary(h):
-        yield h
     terms = reading.asymptote(Translator(DISTANCE), h, bounded=False)
+    # Exponentially small parts, as in a mixture, only make the curvature harder to bound.
+    if _is_elementary(h) and (terms is None or not any(node.has(DISTANCE) for node in h.atoms(sp.exp))):
+        yield h
     if terms is not None:
         yield terms
     elif not _is_elementary(h):

@@ -100,7 +100,7 @@ LIMITS = [
 
 @pytest.mark.parametrize(("expr", "value"), GRUNTZ + LIMITS, ids=str)
 def test_limit(expr, value):
-    assert sp.expand_log(limit(expr, x) - value, factor=True) == 0 or limit(expr, x) == value
+    assert limit(expr, x) == value or sp.simplify(limit(expr, x) - value) == 0
 
 
 @pytest.mark.parametrize("expr", [sin(x), sin(log(log(x))), x * cos(x), floor(x) - x, log(2 + sin(x**2))], ids=str)

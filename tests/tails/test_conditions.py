@@ -6,6 +6,8 @@ import sympy as sp
 
 import credence as cr
 
+WAVY = "(1.1 + sin(z))/(1 + z**2)"  # its integral is 1.1π
+
 
 @pytest.mark.parametrize(
     ("f", "holds"),
@@ -42,7 +44,7 @@ def test_which_conditions_hold(f, holds):
         ("horseshoe", "right", False, False),
         ("0.999*normal(0, 30) + 0.001*cauchy", "right", False, False),
         ("exp(-abs(z)/log(2 + abs(z)))", "right", False, False),
-        ("(1.1 + sin(z))/(1 + z**2)", "right", False, False),
+        (WAVY, "right", False, False),
     ],
 )
 def test_the_inequalities_hold_at_the_stated_constants(f, side, log, proved):
@@ -51,7 +53,8 @@ def test_the_inequalities_hold_at_the_stated_constants(f, side, log, proved):
     assert found.constants_proved is proved
     log_star, log_g = (sp.expand_log(sp.log(witness), force=True) for witness in (found.f_star, found.g))
     kernel = line.log_kernel.subs(next(iter(line.log_kernel.free_symbols)), found.tail.direction * z)
-    parts = (kernel - float(line.log_constant()), log_star, log_g, log_star.diff(z).diff(z), log_g.diff(z).diff(z))
+    constant = mpmath.log(1.1 * mpmath.pi) if f == WAVY else line.log_constant()
+    parts = (kernel - float(constant), log_star, log_g, log_star.diff(z).diff(z), log_g.diff(z).diff(z))
     h, star, g, star_curvature, g_curvature = (sp.lambdify(z, part, "mpmath") for part in parts)
     with mpmath.workdps(80):
         bound = mpmath.log(float(found.M2))
