@@ -7,8 +7,7 @@ import sympy as sp
 
 from credence.asymptotics import DependsOnParameters, sign_of_constant
 from credence.errors import DensityError
-from credence.formulas import build
-from credence.formulas.enclosure import proved_sign
+from credence.formulas.enclosure import EVERYTHING, enclose, proved_sign
 from credence.formulas.pieces import resolved
 
 Support = tuple[sp.Expr, sp.Expr]
@@ -48,6 +47,12 @@ def may_lie_inside(point: sp.Expr, support: Support) -> bool:
     return known_order(point, support[0]) in (1, None) and known_order(point, support[1]) in (-1, None)
 
 
+def remoteness(point: sp.Expr) -> float:
+    """About how far from 0 a point is, for reporting the plainest of several."""
+    low, high = enclose(point) or EVERYTHING
+    return max(low, -high, 0)
+
+
 by_value = cmp_to_key(compare)
 
 
@@ -74,8 +79,3 @@ def require(statement: sp.Basic, refusal: str) -> tuple[sp.Basic, ...]:
     if statement is sp.false:
         raise DensityError(refusal)
     return () if statement is sp.true else tuple(sorted(sp.And.make_args(statement), key=sp.default_sort_key))
-
-
-def log_of_constant(value: sp.Expr) -> sp.Expr:
-    """The logarithm of a positive constant, with log(exp(c)) = c."""
-    return value.args[0] if isinstance(value, sp.exp) else build.logarithm(value)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from credence.asymptotics import Oscillates, integrable, limit
-from credence.densities.constants import Support, in_order, is_infinite
+from credence.densities.constants import Support, in_order, is_infinite, remoteness
 from credence.densities.scan import local_power
 from credence.densities.singularities import as_exact, singular_points
 from credence.formulas.enclosure import EVERYTHING, beside, enclose
@@ -33,7 +33,8 @@ def _evidently_bounded(log_kernel: sp.Expr, point: sp.Expr, side: int) -> bool:
 def doubtful_approaches(log_kernel: sp.Expr, support: Support) -> Iterator[Approach]:
     """Every end and every side of a singular point, except where the kernel is evidently bounded above."""
     inner = [(point, side) for point in singular_points(log_kernel, support) for side in (-1, 1)]
-    for approach in [(support[1], -1), (support[0], 1), *inner]:
+    # Finite points first: a series of poles is plainer at one of them than in the tail.
+    for approach in sorted([(support[1], -1), (support[0], 1), *inner], key=lambda pair: remoteness(pair[0])):
         if not _evidently_bounded(log_kernel, *approach):
             yield approach
 

@@ -74,7 +74,7 @@ def features(expr: sp.Expr, support: Support) -> tuple[Feature, ...]:
     # The expression may be a log density, in which each term is the argument of an exponential.
     exponents = [term for term in sp.Add.make_args(expr) if not isinstance(term.as_independent(Z)[1], sp.log)]
     for argument, relative in {*_arguments(expr), *((term, False) for term in exponents)}:
-        if not argument.has(Z) or argument.has(sp.I, sp.Piecewise, *PERIODIC):
+        if not isinstance(argument, sp.Expr) or not argument.has(Z) or argument.has(sp.I, sp.Piecewise, *PERIODIC):
             continue
         for centre in _centres(argument, support):
             inside = not is_infinite(centre) and compare(support[0], centre) <= 0 <= compare(support[1], centre)

@@ -24,6 +24,7 @@ LogDensity = Callable[[Any], Array]
 
 _STEPS = 2.0 ** np.arange(-6, 3)
 _NEGLIGIBLE = 15
+_EXPONENTS_AT_ONCE = 4
 _MOST_MODES = 8
 _MOST_BREAKPOINTS = 8
 
@@ -87,12 +88,12 @@ def _modes(log_kernel: sp.Expr, support: Support) -> list[Feature]:
     peaks = 1 + np.flatnonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:]))
     highest = sorted(peaks, key=lambda i: -values[i])[: 1 if log_kernel.has(*PERIODIC) else _MOST_MODES]
     modes = [_refined(log_f, *grid[i - 1 : i + 2]) for i in highest]
-    landmarks = [_landmark(log_f, mode, marked) for mode in modes]
+    landmarks = [_landmark(log_f, *mode, marked) for mode in modes]
     return [landmark for landmark in landmarks if landmark]
 
 
 def _ray(log_f: LogDensity, origin: float, step: float) -> Array:
-    """Points ever farther from `origin`: for a while, unless the density becomes negligible, and then while it rises."""
+    """Points ever farther from `origin`: for a while unless the density is negligible, then while it rises."""
     if not (math.isfinite(origin) and 1e-290 < abs(step) < 1e290):
         return np.array([])
     offsets = step * _STEPS
@@ -106,8 +107,8 @@ def _ray(log_f: LogDensity, origin: float, step: float) -> Array:
     return origin + offsets
 
 
-def _refined(log_f: LogDensity, low: float, best: float, high: float) -> float:
-    """The top of the peak in a bracket."""
+def _refined(log_f: LogDensity, low: float, best: float, high: float) -> tuple[float, float]:
+    """The top of the peak in a bracket, and a distance that is small beside the peak."""
     for _ in range(20):
         grid = np.unique(np.append(np.linspace(low, high, 16), best))
         if len(grid) < 5:
@@ -117,12 +118,12 @@ def _refined(log_f: LogDensity, low: float, best: float, high: float) -> float:
         low, best, high = grid[i - 1 : i + 2]
         if values[i] == math.inf or values[i] < max(values[i - 1], values[i + 1]) + 1e-4:
             break
-    return best
+    return best, high - low
 
 
-def _landmark(log_f: LogDensity, mode: float, marked: list[sp.Expr]) -> Feature | None:
-    """The mode as a short fraction, with the distance from it at which most mass lies, on the scale of its logarithm."""
-    exponent = _scale_exponent(log_f, mode)
+def _landmark(log_f: LogDensity, mode: float, small: float, marked: list[sp.Expr]) -> Feature | None:
+    """The mode as a short fraction, with its width as a power of 2."""
+    exponent = _scale_exponent(log_f, mode, small)
     if exponent is None:
         return None
     width = build.power(sp.Integer(2), sp.Integer(exponent))
@@ -132,17 +133,12 @@ def _landmark(log_f: LogDensity, mode: float, marked: list[sp.Expr]) -> Feature 
     return round(8 * sp.Rational(mode) / width) * width / 8, width
 
 
-def _scale_exponent(log_f: LogDensity, mode: float) -> int | None:
-    """log₂ of the first distance t at which t·f(mode ± t) stops growing."""
-    finest = math.frexp(mode)[1] - 48 if mode else -1000
-
-    def grows(exponent: int) -> bool:
-        near, far = log_f(mode + np.ldexp([-1.0, 1.0, -2.0, 2.0], exponent)).reshape(2, 2).max(axis=1)
-        return bool(far + math.log(2) > near)
-
-    exponent = max(0, finest)
-    outward = grows(exponent)
-    step = 1 if outward else -1
-    while finest <= exponent + step <= 1000 and grows(exponent + step) == outward:
-        exponent, step = exponent + step, step + step // abs(step) * (abs(exponent) > 16)
-    return None if exponent + step > 1000 else exponent + outward
+def _scale_exponent(log_f: LogDensity, mode: float, small: float) -> int | None:
+    """log₂ of the first distance t above `small` at which t·f(mode ± t) stops growing; None if it never does."""
+    for first in range(math.frexp(small)[1] - 1, 990, _EXPONENTS_AT_ONCE):
+        distances = np.ldexp(1.0, np.arange(first, first + _EXPONENTS_AT_ONCE + 1))
+        values = np.maximum(log_f(mode - distances), log_f(mode + distances))
+        stops = np.flatnonzero(~(values[1:] + math.log(2) > values[:-1]))
+        if stops.size:
+            return first + int(stops[0])
+    return None

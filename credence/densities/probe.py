@@ -32,7 +32,7 @@ _CALLS = {
     "erfcinv": lambda ctx, x: ctx.erfinv(1 - x),
     "betainc_regularized": lambda ctx, *args: ctx.betainc(*args, regularized=True),
 }
-_ANY_SIZE = {"Mul", "Pow", "Abs", "Max", "Min", "log", "sign", "Heaviside", "atan", "asinh", "tanh", "re", "im"}
+_ANY_SIZE = {"Mul", "Abs", "Max", "Min", "log", "sign", "Heaviside", "atan", "asinh", "tanh", "re", "im"}
 _WITH_ZEROS = {"log", "loggamma", "sin", "cos", "tan", "besselj", "Ei", "polygamma", "acos", "acosh"}
 
 
@@ -63,6 +63,8 @@ def _tracked(expr: sp.Expr, z: Any, ctx: Any) -> tuple[Any, float]:
     """The value, and how many of its last bits may be wrong."""
     if expr == Z:
         return z, 0
+    if isinstance(expr, sp.Tuple):
+        return [_constant(parameter, ctx.prec) for parameter in expr], 0
     if not expr.has(Z):
         return _constant(expr, ctx.prec), 0
     values, losses = zip(*(_tracked(arg, z, ctx) for arg in expr.args), strict=True)
@@ -78,7 +80,7 @@ def _tracked(expr: sp.Expr, z: Any, ctx: Any) -> tuple[Any, float]:
 
 
 def _function(name: str, values: Sequence[Any], ctx: Any) -> tuple[Any, float]:
-    size = max(0, ctx.mag(values[1]) if name == "Pow" else 0 if name in _ANY_SIZE else max(map(ctx.mag, values)))
+    size = 0 if name in _ANY_SIZE else max(0, ctx.mag(values[-1]))
     if size > min(_LARGEST_MAGNITUDE, ctx.prec) or not (name in _CALLS or hasattr(ctx, _NAMES.get(name, name))):
         raise _Unknown
     try:
@@ -86,7 +88,7 @@ def _function(name: str, values: Sequence[Any], ctx: Any) -> tuple[Any, float]:
     except (ZeroDivisionError, ValueError, TypeError, OverflowError, mpmath.libmp.NoConvergence):
         raise _Unknown from None  # mpmath's ways of reporting a pole, a complex comparison or a series too long
     if name not in _WITH_ZEROS:
-        return value, 1 + size * (1 if name == "exp" else 2)
+        return value, 1 + size * (1 if name in ("exp", "Pow") else 2)
     near_zero = max(0, min(ctx.mag(values[-1]), 0) - ctx.mag(value)) if value else math.inf
     return value, 1 + size + near_zero
 

@@ -24,10 +24,11 @@ from credence.formulas.symbols import Z
 Sample = tuple[Any, Any]
 
 _ROOT_BITS = 416
-_NEAR = (2.0**-k for k in (*range(1, 4), 5, 8, 12, 20, 32))
-_INWARD, _OUTWARD = list(_NEAR), [2 ** (k / 2) for k in (*range(13), 14, 16, 19, 22, 26, 32, 40, 52, 66, 80)]
+_INWARD = [2.0**-k for k in (1, 2, 3, 5, 8, 12, 20, 32)]
+_OUTWARD = [2 ** (k / 2) for k in (*range(13), 14, 16, 19, 22, 26, 32, 40, 52, 66, 80)]
 _SAMPLES_PER_UNIT = 2
 _MOST_DIPS = 40
+_MOST_ZEROS = 2 * PERIODS
 
 
 def sign_at(expr: sp.Expr, point: sp.Expr) -> int | None:
@@ -141,11 +142,13 @@ def numerical_zeros(expr: sp.Expr, support: Support) -> list[sp.Expr]:
     [0]
     """
     samples = _samples(expr, support)
-    roots = [_crossing(expr, a, b) for (a, before), (b, after) in pairwise(samples) if (before > 0) != (after > 0)]
+    brackets = [(a, b) for (a, before), (b, after) in pairwise(samples) if (before > 0) != (after > 0)]
+    nearest = sorted(brackets, key=lambda bracket: abs(bracket[0]))[:_MOST_ZEROS]
+    roots = [_crossing(expr, *bracket) for bracket in nearest]
     triples = zip(samples, samples[1:], samples[2:], strict=False)
     dips = [(a, m, b) for a, m, b in triples if m[1] and a[1] / m[1] > 1 + 1e-5 and b[1] / m[1] >= 1]
     for dip in sorted(dips, key=lambda dip: abs(dip[1][0]))[:_MOST_DIPS]:
-        roots += _zeros_in_dip(expr, *dip)
+        roots += _zeros_in_dip(expr, *dip) if len(roots) < _MOST_ZEROS else []
     return [_exact_if_simple(expr, root) for root in (*roots, *(z for z, value in samples if not value))]
 
 

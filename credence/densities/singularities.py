@@ -4,6 +4,7 @@ Each function is singular where some quantity is zero: its argument for `log` an
 arguments for `Max`. Those zeros are found in closed form if possible, else branch by branch, else numerically.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import combinations, pairwise
@@ -12,6 +13,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from credence.asymptotics import current_facts
+from credence.budget import guarded
 from credence.densities.constants import Support, by_value, in_order, is_infinite, known_order, may_lie_inside
 from credence.densities.roots import exact_zeros, nearby_integers
 from credence.densities.scan import numerical_zeros, sign_at
@@ -19,7 +21,7 @@ from credence.errors import Undecided
 from credence.formulas import build
 from credence.formulas.enclosure import beside, domain_of, enclose, never_negative, proved_sign
 from credence.formulas.functions import Stated
-from credence.formulas.pieces import BRANCHING, resolved
+from credence.formulas.pieces import resolved
 from credence.formulas.symbols import Z
 
 _AT_ZERO = {"log", "Abs", "sign", "Heaviside", "Ei", "coth", "csch", "acot"}
@@ -113,22 +115,44 @@ def as_exact(point: sp.Expr) -> sp.Expr:
     return sp.Rational(point) if point.is_Float else point
 
 
-def zeros(expr: sp.Expr, support: Support) -> list[sp.Expr]:
-    """The isolated zeros strictly inside `support`, and the ends of stretches on which `expr` is zero."""
-    if expr.has(sp.I) and not expr.is_Add:
-        return []
+def zeros(expr: sp.Expr, support: Support, smooth: bool = False) -> list[sp.Expr]:
+    """The isolated zeros strictly inside `support`, and the ends of stretches on which `expr` is zero.
+
+    `smooth` says that the support has already been cut at the singular points.
+    """
+    if expr.has(sp.I):
+        return _zeros_through_complex(expr, support)
     if expr.free_symbols - {Z} and proved_sign(with_known_signs(expr), domain_of(*support)):
         return []
-    return [point for point in exact_zeros(expr, support, _zeros_by_branch) if may_lie_inside(point, support)]
+    found = exact_zeros(expr, support, _zeros_of_smooth if smooth else _zeros_by_branch)
+    return [point for point in found if may_lie_inside(point, support)]
+
+
+def _zeros_through_complex(expr: sp.Expr, support: Support) -> list[sp.Expr]:
+    """A complex function is taken to miss zero unless it is linear; a sum or a real part may be real, and is searched."""
+    if not expr.has(Z):
+        return []
+    if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.Abs):
+        return [point for part in (expr.args if expr.is_Mul else expr.args[:1]) for point in zeros(part, support)]
+    constant, rest = expr.as_independent(Z, as_Add=True)
+    if (rest / Z).is_number:
+        root = -constant * Z / rest
+        return [root] if root.is_real and may_lie_inside(root, support) else []
+    _require_numbers(expr, support)
+    return numerical_zeros(expr, support) if isinstance(expr, sp.Add | sp.re | sp.im) else []
 
 
 def _zeros_by_branch(expr: sp.Expr, support: Support) -> list[sp.Expr]:
-    if inner := singular_points(expr, support):
-        return [*inner, *(point for part in split(support, inner) for point in zeros(branch_on(expr, part), part))]
-    if (branch := branch_on(expr, support)) != expr:
-        return zeros(branch, support)
+    inner = singular_points(expr, support)
+    parts = split(support, inner)
+    return [*inner, *(point for part in parts for point in zeros(branch_on(expr, part), part, smooth=True))]
+
+
+def _zeros_of_smooth(expr: sp.Expr, support: Support) -> list[sp.Expr]:
+    if isinstance(expr, sp.gamma | sp.factorial | sp.beta):
+        return []
     if expr.is_Add and all(never_negative(with_known_signs(term), domain_of(*support)) for term in expr.args):
-        return zeros(expr.args[0], support)
+        return zeros(expr.args[0], support, smooth=True)
     _require_numbers(expr, support)
     return numerical_zeros(expr, support)
 
@@ -149,8 +173,12 @@ def inner_point(support: Support) -> sp.Expr:
 
 def branch_on(expr: sp.Basic, part: Support) -> sp.Basic:
     """The branch that `expr` takes on an interval with none of its singular points."""
-    if not expr.has(*BRANCHING):
-        return expr
+    steps = [node for node in expr.atoms(sp.floor, sp.ceiling) if node.free_symbols == {Z}]
+    expr = (
+        build.substitute(expr, {step: build.substitute(step, {Z: inner_point(part)}) for step in steps})
+        if steps
+        else expr
+    )
     return resolved(expr, lambda quantity: sign_on(quantity, part))
 
 
@@ -164,8 +192,15 @@ def sign_on(expr: sp.Expr, part: Support) -> int | None:
     if sign := proved_sign(expr, enclose(point) or domain_of(*part)):
         return sign
     if expr.free_symbols != {Z} or point.free_symbols:
-        return known_order(build.substitute(expr, {Z: point}), sp.S.Zero)
+        return _symbolic_sign(build.substitute(expr, {Z: point}))
     return sign_at(expr, point)
+
+
+def _symbolic_sign(value: sp.Expr) -> int | None:
+    signs = [_symbolic_sign(factor) for factor in value.args] if value.is_Mul else [proved_sign(value)]
+    if not value.is_Mul and signs == [None]:
+        return known_order(guarded(sp.expand_multinomial, value), sp.S.Zero)
+    return None if None in signs else math.prod(filter(None, signs)) * all(signs)
 
 
 def with_known_signs(expr: sp.Expr) -> sp.Expr:

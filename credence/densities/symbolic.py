@@ -33,7 +33,7 @@ def read_sympy(spec: sp.Basic) -> tuple[str, sp.Expr, str, Support | None]:
 
 
 def _normalised(formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-    """The formula in Z and exact numbers. A parameter is positive unless its symbol is declared real and not positive."""
+    """The formula in Z and exact numbers. A parameter is positive unless it is declared to be any real number."""
     if unknown := [n for n in sp.preorder_traversal(formula) if n.args and n.has(variable) and not _is_known(n)]:
         raise DensityError(f"SymPy's {type(unknown[0]).__name__} is not supported in a density; give a closed form")
     symbols = {variable: Z}

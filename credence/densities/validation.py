@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from credence.asymptotics import DependsOnParameters, Oscillates, Unsettled, assuming, cases, sign
+from credence.asymptotics import DependsOnParameters, Oscillates, Unsettled, assuming, cases, eventually, sign
 from credence.densities.base import Density
-from credence.densities.constants import Support, is_infinite
+from credence.densities.constants import Support, is_infinite, remoteness
 from credence.densities.ends import X, doubtful_approaches, is_integrable, path_to
 from credence.densities.features import PERIODIC
 from credence.densities.singularities import (
     as_exact,
     branch_on,
+    inner_point,
     sign_on,
     singular_points,
     split,
@@ -68,6 +69,9 @@ class _Check:
             return f"for {self.variable} > {_shown(low)}"
         return f"for {_shown(low)} < {self.variable} < {_shown(high)}"
 
+    def place(self, point: sp.Expr) -> str:
+        return f"as {self.variable} tends to {point}" if is_infinite(point) else f"at {self.variable} = {_shown(point)}"
+
     def refuse(self, fault: str, part: Support) -> DensityError:
         hint = 'support="positive"' if part[1] == 0 else "a support that leaves this out"
         return DensityError(f"{self.name} is {fault} {self.between(part)}; correct the formula, or give {hint}")
@@ -84,8 +88,11 @@ class _Check:
         return _assembled(formula, found)
 
     def stretches(self, formula: sp.Expr, parts: Sequence[Support]) -> list[_Stretch]:
-        branches = [branch_on(formula, part) for part in parts]
-        return [_Stretch(part, b, self.is_positive(b, part)) for part, b in zip(parts, branches, strict=True)]
+        """Refuses the formula at the fault nearest to 0."""
+        branches = {part: branch_on(formula, part) for part in parts}
+        nearest_first = sorted(parts, key=lambda part: remoteness(inner_point(part)))
+        alive = {part: self.is_positive(branches[part], part) for part in nearest_first}
+        return [_Stretch(part, branches[part], alive[part]) for part in parts]
 
     def is_positive(self, branch: sp.Expr, part: Support) -> bool:
         """True, or False where the formula is zero. Anything else is refused."""
@@ -109,7 +116,7 @@ class _Check:
             negative = sign(formula, X, where=path_to(point, side)) < 0
         except Oscillates:
             negative = True
-        except Unsettled:
+        except (Unsettled, DependsOnParameters):
             return  # this only adds to the search, which found nothing
         if negative:
             raise DensityError(f"{self.name} is negative as {self.variable} tends to {point}; correct the formula")
@@ -125,17 +132,12 @@ class _Check:
     def integrability_at(self, kernel: sp.Expr, point: sp.Expr, side: int) -> tuple[sp.Basic, ...]:
         try:
             holds = sp.true if is_integrable(kernel, point, side) else sp.false
+        except Unsettled as doubt:
+            raise Undecided(f"cannot tell whether {self.name} is integrable {self.place(point)}: {doubt}") from None
         except DependsOnParameters:
             holds = sp.Or(*(case for case, finite in cases(lambda: is_integrable(kernel, point, side)) if finite))
         if holds is sp.false:
-            place = (
-                f"as {self.variable} tends to {point}"
-                if is_infinite(point)
-                else f"at {self.variable} = {_shown(point)}"
-            )
-            raise DensityError(
-                f"{self.name} is not integrable {place}; correct it or its support (only a prior may be improper)"
-            )
+            raise DensityError(f"{self.name} is not integrable {self.place(point)}; correct it or its support")
         return () if holds is sp.true else tuple(sorted(sp.And.make_args(holds), key=sp.default_sort_key))
 
 
@@ -145,14 +147,21 @@ def _is_total(formula: sp.Expr) -> bool:
     return not open_ended and not formula.has(sp.oo, -sp.oo)
 
 
+def _stays_zero(formula: sp.Expr, part: Support) -> bool:
+    """Whether a formula that is zero where `part` was examined is so throughout, though its branches may alternate."""
+    if restricted(formula, domain_of(*part)) == 0:
+        return True
+    paths = [path_to(end, side) for end, side in zip(part, (1, -1), strict=True) if is_infinite(end)]
+    try:
+        return bool(paths) and all(eventually(formula, X, where=path) == 0 for path in paths)
+    except (Unsettled, Oscillates):
+        return False  # the stretch stays in the support, where the formula itself says what it is
+
+
 def _assembled(formula: sp.Expr, stretches: list[_Stretch]) -> tuple[sp.Expr, Support]:
     # If branches alternate without end, only the nearest were examined, and the outermost stretch says nothing.
     endless = any(node.has(*PERIODIC) for node in formula.atoms(*BRANCHING)) or formula.has(sp.floor, sp.ceiling)
-    kept = [
-        i
-        for i, (part, _, alive) in enumerate(stretches)
-        if alive or (endless and restricted(formula, domain_of(*part)) != 0)
-    ]
+    kept = [i for i, (part, _, alive) in enumerate(stretches) if alive or (endless and not _stays_zero(formula, part))]
     stretches = stretches[kept[0] : kept[-1] + 1]
     support = stretches[0].part[0], stretches[-1].part[1]
     domain = domain_of(*support)

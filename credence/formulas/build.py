@@ -14,7 +14,9 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from credence.budget import checkpoint
 from credence.errors import DensityError
+from credence.formulas.enclosure import proved_sign
 from credence.formulas.functions import tamed
+from credence.formulas.symbols import Z
 
 MAX_DIGITS = 100_000
 TOO_LARGE = f"a constant is above 10^{MAX_DIGITS} or needs more digits than that; rescale the formula"
@@ -106,6 +108,20 @@ def piecewise(pieces: Iterable[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
     return reachable[0][0] if reachable[0][1] is sp.true else sp.Piecewise(*reachable, evaluate=False)
 
 
+def _isolated(relation: Any, left: sp.Expr, right: sp.Expr) -> sp.Basic:
+    """The comparison with shifts, scales and exp moved to the constant side, where they cannot round or overflow."""
+    shift, rest = left.as_independent(Z, as_Add=True)
+    scale, rest = rest.as_independent(Z, as_Add=False)
+    if not (sign := proved_sign(scale)):
+        return relation(left, right, evaluate=False)
+    plain = relation(rest, bound := (right - shift) / scale, evaluate=False)
+    if sign < 0:
+        plain = type(plain.reversed)(rest, bound, evaluate=False)
+    if isinstance(rest, sp.exp) and proved_sign(bound) == 1:
+        return _isolated(type(plain), rest.args[0], logarithm(bound))
+    return plain
+
+
 def apply(function: Any, *args: sp.Basic) -> sp.Basic:
     """function(*args) for a SymPy class."""
     if function is sp.Pow:
@@ -116,6 +132,10 @@ def apply(function: Any, *args: sp.Basic) -> sp.Basic:
         return piecewise(pair.args for pair in args)
     if function is ExprCondPair:
         return sp.Tuple(*args)
+    if function in (sp.Max, sp.Min) and any(arg.is_number and not arg.is_comparable for arg in args):
+        return sp.nan
+    if issubclass(function, Relational) and args[0].free_symbols == {Z} and args[1].is_number:
+        return _isolated(function, *args)
     if function in (sp.Max, sp.Min) or issubclass(function, Relational):
         return function(*args, evaluate=not any(arg.free_symbols for arg in args))
     return tamed(function, args)(*args)

@@ -34,9 +34,15 @@ def _log_of_size(expr: sp.Expr, domain: Bounds, positive: bool) -> sp.Expr:
         # A fractional power is real only where its base is positive.
         base_positive = not expr.exp.is_Integer or (positive and expr.exp.is_odd)
         return expr.exp * _log_of_size(expr.base, domain, base_positive)
+    if _is_extremum_of_exponential(expr) and all(never_negative(arg, domain) for arg in expr.args):
+        return build.apply(expr.func, *(_log_of_size(arg, domain, True) for arg in expr.args))
     if positive or never_negative(expr, domain):
         return build.logarithm(expr)
     return build.logarithm(-expr if never_negative(-expr, domain) else build.absolute(expr))
+
+
+def _is_extremum_of_exponential(expr: sp.Expr) -> bool:
+    return isinstance(expr, sp.Max | sp.Min) and all(arg != 0 for arg in expr.args) and expr.has(sp.exp)
 
 
 def _log_of_product(product: sp.Expr, domain: Bounds, positive: bool) -> sp.Expr:
@@ -50,6 +56,9 @@ def _log_of_product(product: sp.Expr, domain: Bounds, positive: bool) -> sp.Expr
 
 def open_logarithms(expr: sp.Expr, domain: Bounds = EVERYTHING) -> sp.Expr:
     """`expr` with the logarithms of products and powers in it opened, as log(exp(z)/2) is z - log(2)."""
-    closed = [node for node in expr.atoms(sp.log) if isinstance(node.args[0], sp.Mul | sp.Pow | sp.exp)]
-    opened = {node: log_of(open_logarithms(node.args[0], domain), domain) for node in closed if node.free_symbols}
+    arguments = {node: node.args[0] for node in expr.atoms(sp.log) if node.free_symbols}
+    closed = {
+        n: a for n, a in arguments.items() if isinstance(a, sp.Mul | sp.Pow | sp.exp) or _is_extremum_of_exponential(a)
+    }
+    opened = {node: log_of(open_logarithms(argument, domain), domain) for node, argument in closed.items()}
     return build.substitute(expr, opened) if opened else expr

@@ -163,17 +163,18 @@ class _Builder:
     def arithmetic(self, node: Node) -> sp.Expr:
         if node.kind == "number":
             return _decimal(node.text)
+        if node.kind in ("product", "negate", "invert"):
+            return sp.Mul(*self.factors(node, sp.S.One))
         operands = [self.value(child) for child in node.children]
-        match node.kind:
-            case "sum":
-                return sp.Add(*operands)
-            case "product":
-                return sp.Mul(*operands)
-            case "negate":
-                return -operands[0]
-            case "invert":
-                return self.power(operands[0], sp.S.NegativeOne)
-        return self.power(*operands)
+        return sp.Add(*operands) if node.kind == "sum" else self.power(*operands)
+
+    def factors(self, node: Node, exponent: sp.Integer) -> list[sp.Expr]:
+        """All the factors at once, since SymPy multiplies 2*(z + 1) out but would not in 2*(z + 1)*z."""
+        if node.kind not in ("product", "negate", "invert"):
+            return [self.value(node) if exponent == 1 else self.limited(self.power(self.value(node), exponent))]
+        inner = -exponent if node.kind == "invert" else exponent
+        found = [factor for child in node.children for factor in self.factors(child, inner)]
+        return [sp.S.NegativeOne, *found] if node.kind == "negate" else found
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         if base.is_number and exponent.is_number and not exponent.is_Rational:
