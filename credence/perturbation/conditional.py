@@ -37,6 +37,8 @@ Functions = Callable[[Array, Array], Sequence[Array]]
 
 _TOLERANCE, _LOOSEST, _ACCEPTED = 1e-10, 1e-4, 100
 _NUDGES = np.array([0, 1e-9, -1e-9, 0.4, -0.4])
+_DEPTH = 55
+_RUNGS = np.array([6.0, 12, 24, 70]), np.array([300, 1e4, 1e6, 1e9]), 10.0 ** np.array([13, 18, 26, 40, 60])
 _SHORT_SUM, _TERMS, _WINDOW_EDGE, _WINDOW_WIDTH = 300, 40, 22.0, 2.2
 
 
@@ -119,8 +121,28 @@ class _Rows:
     def parts(self, weights: Any) -> list[_Part]:
         return [self._integral(self.log_density, self.lower, self.upper, weights)]
 
+    def _reach(self, side: int, end: Array, weights: Any) -> Array:
+        """Where the density times the weights has become negligible, or else `end`. It spares work in the far tails."""
+        start, width, reach = side * (side * self.anchors).max(axis=1), self.widths.max(axis=1), end.copy()
+        pending = np.flatnonzero(np.abs(end - start) > width * _RUNGS[0][0])
+        for rungs in _RUNGS:
+            if not pending.size:
+                break
+            row = pending[:, None]
+            point = row, start[row], side * width[row] * rungs
+            sizes = sum((np.abs(weight) for weight in weights(*point)), 1.0) if weights else 1.0
+            logs = self.log_density(*point)
+            beyond = side * (point[1] + point[2] - end[row]) >= 0
+            done = beyond | (logs == -np.inf) | (logs + np.log(sizes * rungs) < -_DEPTH)
+            found = done.any(axis=1)
+            reach[pending[found]] = (point[1] + point[2])[found, done[found].argmax(axis=1)]
+            pending = pending[~found]
+        return reach
+
     def _integral(self, log_f: Any, lower: Array, upper: Array, weights: Any) -> _Part:
         tolerance = np.minimum(_TOLERANCE * self.slack, _LOOSEST)
+        lower = np.maximum(lower, self._reach(-1, lower, weights))
+        upper = np.minimum(upper, self._reach(1, upper, weights))
         nodes = integrate_rows(log_f, self.anchors, self.widths, lower, upper, tolerance, weights, strict=False)
         log_mass = np.log(nodes.probability) + nodes.log_integral[nodes.row]
         return _Part(nodes.row, nodes.anchor, nodes.offset, log_mass, (nodes.error / tolerance)[nodes.row])
@@ -172,7 +194,7 @@ class Conditional:
 
     @cached_property
     def levels(self) -> tuple[sp.Expr, sp.Expr] | None:
-        """log E[w | θ] and the score's mean, each up to a constant, if θ changes the law of the score in no other way."""
+        """log E[w | θ] and the score's mean, up to constants, if θ changes the law of the score in no other way."""
         found = {(split_off(c.level, THETA)[0], split_off(c.score_level, THETA)[0]) for c in self.charts}
         return found.pop() if len(found) == 1 and not any(chart.varies for chart in self.charts) else None
 

@@ -67,7 +67,7 @@ def _changes_kind(study: OneParameter, block: Block, moved: Numbers) -> Array:
 def _afresh(study: OneParameter, data: Numbers, directions: Sequence[str]) -> Any:
     model = replace(study.model, data=data)
     try:
-        model.problem.support  # noqa: B018 (it refuses data that the model cannot produce)
+        model.problem.clusters()  # refuses data that the model cannot produce
     except CredenceError:
         return np.nan
     return posterior_moments(replace(study, model=model), directions)

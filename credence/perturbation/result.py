@@ -115,7 +115,7 @@ class Sensitivity(Displayed):
 
     @property
     def s12(self) -> float | None:
-        """Lou's off-diagonal entry: the likelihood's effect on the posterior over the prior's divergence, at equal ε."""
+        """Lou's off-diagonal entry: the likelihood's effect on the posterior over the prior's divergence."""
         return self._ratio("likelihood", "prior")
 
     @property

@@ -120,7 +120,8 @@ class OneParameter:
     def axis(self) -> Axis:
         problem, origin = self.model.problem, mpq(self.origin)
         anchors, widths = np.array([(float(a.position - origin), float(a.width)) for a in self._features]).T
-        lower, upper = (float(end - sp.Rational(self.origin)) for end in problem.support)
+        ends = (problem.integrand.lower, -math.inf), (problem.integrand.upper, math.inf)
+        lower, upper = (far if end is None else float(end - origin) for end, far in ends)
         reference = float(np.clip(anchors[0], lower + widths[0] * 1e-9, upper - widths[0] * 1e-9))
         known: dict[bytes, Points] = {}
 
