@@ -112,6 +112,10 @@ class Arithmetic(ABC):
     def numbers(self, values: Any) -> Array:
         return np.array([self.number(value) for value in values], self.dtype)
 
+    def rationals(self, exact: Array) -> Array:
+        """`numbers`, more quickly, for a flat array of rationals."""
+        return self.numbers(exact)
+
     def divide(self, above: Array, below: Array) -> Array:
         return above / below
 
@@ -138,7 +142,6 @@ class _Doubles(Arithmetic):
         return np.float64(exact) if not exact or abs(binary_exponent(exact)) < 1020 else np.float64("nan")
 
     def rationals(self, exact: Array) -> Array:
-        """`numbers`, quickly, for an array of rationals."""
         try:
             values = exact.astype(float)
         except OverflowError:
@@ -208,6 +211,9 @@ class Mpfr(Arithmetic):
         with gmpy2.context(precision=self.bits):
             return mpfr(-mantissa if sign else mantissa) * gmpy2.exp2(exponent)
 
+    def rationals(self, exact: Array) -> Array:
+        return _elementwise(mpfr)(exact, self.bits)
+
     def function(self, name: str) -> Callable[..., Array]:
         if name == "logabs":
             return lambda x: _elementwise(gmpy2.log)(abs(x))
@@ -225,10 +231,10 @@ class Mpfr(Arithmetic):
         return np.array(powers, object)[index] * mantissas
 
     def log2_size(self, values: Array) -> Array:
-        def size(value: Any) -> float:
-            return gmpy2.get_exp(value) if gmpy2.is_regular(value) else abs(float(value)) or -math.inf  # type: ignore[no-any-return]
-
-        return np.asarray(_elementwise(size)(values), float)
+        sizes = _elementwise(gmpy2.get_exp)(values).astype(float)
+        unclear = sizes == 0  # which is also the exponent of 0, inf and nan
+        sizes[unclear] = np.ceil(np.log2(np.abs(values[unclear].astype(float))))
+        return sizes
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -54,12 +54,18 @@ def _sign(total: sp.Expr) -> int:
     return asymptotics.sign_of_constant(total)
 
 
+@lru_cache(maxsize=4096)
+def _sign_by_powers(kernels: tuple[tuple[sp.Expr, int, int], ...], power: Any, rate: Any) -> int:
+    """The sign of the power of t in t times the integrand, which may be infinite; 0 if that decides nothing."""
+    total = sum(count * _growth(kernel, direction, sp.log(FAR)) for kernel, direction, count in kernels) + power + 1
+    return _sign(total + (rate * sp.oo if rate else sp.S.Zero))
+
+
 def tail_is_integrable(factors: Sequence[Factor], side: int, power: Any = 0, rate: Any = 0) -> bool:
     """Whether |θ|^power · exp(rate·θ) times the product is integrable as θ → side·∞."""
     parts = _parts(factors, side)
-    powers = [_growth(kernel, direction, sp.log(FAR)) for kernel, direction, _ in parts]
-    total = sum(int(f.counts.sum()) * p for (_, _, f), p in zip(parts, powers, strict=True)) + power + 1
-    if sign := _sign(total + (side * rate * sp.oo if rate else 0)):
+    counted = tuple((kernel, direction, int(factor.counts.sum())) for kernel, direction, factor in parts)
+    if sign := _sign_by_powers(counted, power, side * rate):
         return sign < 0
     slopes = [_growth(kernel, direction, FAR) for kernel, direction, _ in parts]
     pulls = [(slope, *_weighted_count(f)) for (_, _, f), slope in zip(parts, slopes, strict=True) if slope != 0]
@@ -72,7 +78,7 @@ def tail_is_integrable(factors: Sequence[Factor], side: int, power: Any = 0, rat
 
 def _parts(factors: Sequence[Factor], side: int) -> list[tuple[sp.Expr, int, Factor]]:
     """Each log kernel, the way its argument goes as θ → side·∞, and its sources."""
-    return [(kernel, -side * int(f.scales.take([0]).signs()[0]), f) for each in factors for kernel, f in _kernels(each)]
+    return [(kernel, side if f.is_mirrored else -side, f) for each in factors for kernel, f in _kernels(each)]
 
 
 def tail_up_to_bounded(factors: Sequence[Factor], side: int) -> sp.Expr:

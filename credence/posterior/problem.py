@@ -248,7 +248,7 @@ class Problem:
 
     def has_moment(self, p: Any, exponential: bool = False, side: Side | None = None) -> bool:
         """Whether |θ|^p, or exp(p·θ), is integrable in the tails (or in one)."""
-        order = exact(p)
+        order = p if isinstance(p, int) else exact(p)
         with time_budget():
             return all(
                 self._is_bounded(each)

@@ -121,9 +121,11 @@ class Distribution(Displayed):
             else arithmetic.number(position)
         )
 
-    def _escalated(self, compute: Callable[[Line], tuple[Any, Any]], allowed: Callable[[Any, Any], Any]) -> Any:
+    def _escalated(
+        self, compute: Callable[[Line], tuple[Any, Any]], allowed: Callable[[Any, Any], Any], line: Line | None = None
+    ) -> Any:
         """compute(line) gives a value and its error; allowed(value, error) is the error that would do."""
-        line = self.line
+        line = line or self.line
         while True:
             value, error = compute(line)
             if error <= (goal := allowed(value, error)):
@@ -423,18 +425,17 @@ class Distribution(Displayed):
         if not mass:
             end = self.line.ends[side > 0]
             return self._value_at(side * math.inf if end is None else end, self.line)
-        least = (self.digits or DOUBLE_DIGITS) - 0.3 * binary_exponent(mass)
+        least = math.ceil((self.digits or DOUBLE_DIGITS + 2) - 0.3 * binary_exponent(mass)) - 1
 
         def compute(line: Line) -> tuple[Any, Any]:
-            if line.digits is None or line.digits < least - 2:
-                return 0, Mpmath(53).context.inf
             guess = line.table().quantiles(np.array([float(mass)]), side)[0]
             start = (
                 guess.exact(0) if abs(guess.exponent[0]) < 1 << 24 and np.isfinite(guess.mantissa[0]) else line.centre
             )
             return self._with_error(*line.precise_table.quantile(mass if side < 0 else 1 - mass, start), line)
 
-        return self._escalated(compute, self._allowed_for_position)
+        first = self.line if least <= (self.digits or 0) else self.line.with_digits(least)
+        return self._escalated(compute, self._allowed_for_position, first)
 
     def rvs(self, size: Any = None, rng: Any = None) -> Any:
         """Independent draws, by inversion in doubles. `rng` is a seed or a NumPy generator."""

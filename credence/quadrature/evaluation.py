@@ -6,6 +6,7 @@ outlier at 10¹⁰⁰⁰ costs thousands of bits, while the other observations s
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -62,15 +63,15 @@ class Terms(Sources):
     def _covariates(self, root: sp.Expr) -> Array:
         return self.covariates - self.numbers(root)
 
-    def in_doubles(self, points: Points, offsets: Array, stray: bool) -> tuple[Array, Array]:
-        """Terms and their errors in units of the last place. `stray` points may lie far from their anchor."""
+    def in_doubles(self, points: Points, offsets: Array) -> tuple[Array, Array]:
+        """Terms and their errors in units of the last place."""
 
         def one(symbol: int, root: sp.Expr) -> Array:
             if symbol:
                 return DOUBLES.rationals(self._covariates(root))[None, :]
             distances = np.array([self._distances(root, anchor) for anchor in points.anchors])[points.index]
             residuals = distances - offsets[:, None]
-            if stray:
+            if points.stray:
                 residuals[np.abs(residuals) * 1024 < np.abs(distances)] = math.nan
             residuals = self._over_scale(residuals, self.rounded_scales)
             return residuals if self.unit else np.where(np.isinf(residuals), math.nan, residuals)
@@ -88,15 +89,24 @@ class Terms(Sources):
 
         def inputs(arithmetic: Arithmetic, elements: Array) -> list[Array]:
             chosen, source = points.take(rows[elements]), columns[elements]
-            anchors, offsets = np.array(chosen.anchors, object)[chosen.index], chosen.offsets(arithmetic)
-            scales = arithmetic.numbers(self.scales)[source if len(self.scales) > 1 else [0]]
-            arguments = []
-            for symbol, root in program.inputs:
-                exact = self._covariates(root)[source] if symbol else self.origins(root)[source] - anchors
-                if symbol or not isinstance(arithmetic, Mpfr):  # MPFR subtracts from a rational with one rounding
-                    exact = arithmetic.numbers(exact)
-                arguments.append(exact if symbol else self._over_scale(exact - offsets, scales))
-            return arguments
+            pairs, pair_of = np.unique(chosen.index * len(self.counts) + source, return_inverse=True)
+            anchors = np.array(chosen.anchors, object)[pairs // len(self.counts)]
+            offsets = chosen.offsets(arithmetic)
+            scales = arithmetic.rationals(self.scales)[source if len(self.scales) > 1 else [0]]
+
+            def one(symbol: int, root: sp.Expr) -> Array:
+                if symbol:
+                    return arithmetic.rationals(self._covariates(root)[source])
+                exact = self.origins(root)[pairs % len(self.counts)] - anchors
+                holder = arithmetic
+                if points.stray and isinstance(arithmetic, Mpfr):  # the offset may cancel most of the distance
+                    holder = Mpfr(
+                        arithmetic.bits + max(q.numerator.bit_length() + q.denominator.bit_length() for q in exact)
+                    )
+                distances = holder.rationals(exact)
+                return self._over_scale(distances[pair_of] - offsets, scales)
+
+            return [one(*each) for each in program.inputs]
 
         def allowed_each(size: Array, elements: Array) -> Array:
             return allowed(size + extra[elements], elements) - extra[elements]
@@ -116,7 +126,7 @@ class Terms(Sources):
             if symbol:
                 return arithmetic.numbers(self._covariates(root)[columns])[None, :]
             exact = self.origins(root)[columns] - np.array(points.anchors, object)[:, None]
-            distances = arithmetic.numbers(exact.ravel()).reshape(exact.shape)[points.index]
+            distances = arithmetic.rationals(exact.ravel()).reshape(exact.shape)[points.index]
             if self.unit == -1:
                 return offsets[:, None] - distances
             return self._over_scale(distances - offsets[:, None], scales)
@@ -192,24 +202,25 @@ class ProductIntegrand(Integrand):
     def anchors(self, lower: Exact | None, upper: Exact | None) -> list[Anchor]:
         return self._anchors
 
-    def _in_doubles(self, points: Points, stray: bool = False) -> tuple[Array, Array]:
+    def _in_doubles(self, points: Points) -> tuple[Array, Array]:
         offsets = points.offsets(DOUBLES)
-        parts = [terms.in_doubles(points, offsets, stray) for terms in self.terms]
+        parts = [terms.in_doubles(points, offsets) for terms in self.terms]
         values, errors = (np.concatenate(matrices, axis=1) for matrices in zip(*parts, strict=True))
         return values, errors * _EPSILON
 
-    def logs(self, points: Points, reference: Exact | None, sharp: bool = False, stray: bool = False) -> Logs:
+    def logs(self, points: Points, reference: Exact | None, sharp: bool = False) -> Logs:
         if sharp:
-            return self.logs_within(points, reference, LOG_TOLERANCE / 10, 0, stray)
-        return self.logs_within(points, reference, LOG_TOLERANCE, _ROUGHNESS, stray)
+            return self.logs_within(points, reference, LOG_TOLERANCE / 10, 0)
+        return self.logs_within(points, reference, LOG_TOLERANCE, _ROUGHNESS)
 
     def logs_within(
-        self, points: Points, reference: Exact | None, tolerance: float, roughness: float, stray: bool
+        self, points: Points, reference: Exact | None, tolerance: float, roughness: float, stray: bool = False
     ) -> Logs:
         """Logs whose error is below tolerance + roughness · (their distance from the reference)."""
+        points = replace(points, stray=True) if stray else points
         with DOUBLES.active():
             step = max(1, _BLOCK // self.size)
-            blocks = [_totals(*self._in_doubles(_block(points, i, step), stray)) for i in range(0, len(points), step)]
+            blocks = [_totals(*self._in_doubles(_block(points, i, step))) for i in range(0, len(points), step)]
             values, noise = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
             level = np.fmax.reduce(values - noise) if reference is None else DOUBLES.number(reference)
             noise += abs(level) * _EPSILON
@@ -221,9 +232,7 @@ class ProductIntegrand(Integrand):
                 return Logs(mpq(level) if reference is None else reference, values - level, noise)
             rows = np.flatnonzero(~good)
             floor = max(values[good], default=-math.inf) if reference is None else reference
-            totals, noise[rows], bits = self._redone(
-                points.take(rows), floor, reference is None, tolerance, roughness, stray
-            )
+            totals, noise[rows], bits = self._redone(points.take(rows), floor, reference is None, tolerance, roughness)
         with Mpfr(bits).active():
             if reference is None:
                 reference = _as_reference(max([floor, *(total for total in totals if total < math.inf)]))
@@ -234,10 +243,10 @@ class ProductIntegrand(Integrand):
             return Logs(reference, fine.astype(float), noise, fine)
 
     def _redone(
-        self, points: Points, level: Any, rises: bool, tolerance: float, roughness: float, stray: bool
+        self, points: Points, level: Any, rises: bool, tolerance: float, roughness: float
     ) -> tuple[Array, Array, int]:
         """Totals in MPFR, their errors, and the bits that they need. If `rises`, the level rises to the largest total."""
-        rounded, errors = self._in_doubles(points, stray)
+        rounded, errors = self._in_doubles(points)
         redone = ~(np.abs(rounded) + errors < 1e300)
         errors, values = np.log2(errors), np.zeros(rounded.shape, object)
         # Terms that doubles lost altogether come first, to the relative accuracy of a double.
@@ -350,7 +359,7 @@ def _block(points: Points, start: int, size: int) -> Points:
         return points
     part = points.take(slice(start, start + size))
     used, index = np.unique(part.index, return_inverse=True)
-    return Points([part.anchors[i] for i in used], index, part.mantissa, part.exponent)
+    return Points([part.anchors[i] for i in used], index, part.mantissa, part.exponent, part.stray)
 
 
 def _totals(values: Array, errors: Array) -> tuple[Array, Array]:

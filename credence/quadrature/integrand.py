@@ -39,6 +39,8 @@ class Points:
     index: Array
     mantissa: Array
     exponent: Array
+    stray: bool = False
+    """Some may be nearer to another feature than to their own anchor."""
 
     @classmethod
     def around(cls, anchor: Exact, offsets: Array) -> "Points":
@@ -48,7 +50,7 @@ class Points:
         return len(self.index)
 
     def take(self, rows: Array) -> "Points":
-        return Points(self.anchors, self.index[rows], self.mantissa[rows], self.exponent[rows])
+        return Points(self.anchors, self.index[rows], self.mantissa[rows], self.exponent[rows], self.stray)
 
     def offsets(self, arithmetic: Arithmetic) -> Array:
         return arithmetic.scaled(self.mantissa, self.exponent)

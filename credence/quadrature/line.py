@@ -12,7 +12,6 @@ from gmpy2 import mpq
 from credence.errors import AccuracyError
 from credence.formulas.arithmetic import Exact, Mpfr, Mpmath, binary_exponent, bits_for, context
 from credence.progress import working
-from credence.quadrature.gauss import double_rule
 from credence.quadrature.integrand import Anchor, Growth, Integrand
 from credence.quadrature.mesh import Mesh, converge
 from credence.quadrature.panels import log_offsets
@@ -52,10 +51,8 @@ class Line:
             return self._given
         first = self._survey(self._given, (self._given.lower, self._given.upper), STEADY, ())
         size = max(0, *(binary_exponent(anchor.position) for anchor in first.layout.anchors))
-        fineness = max(
-            binary_exponent(first.logs.reference), *(-binary_exponent(a.width) for a in first.layout.anchors)
-        )
-        needed = self.bits + 64 + size + fineness
+        fineness = max(-binary_exponent(anchor.width) for anchor in first.layout.anchors)
+        needed = self.bits + 64 + max(size + fineness, binary_exponent(first.logs.reference))
         return self._given.with_bits(needed + 64) if needed > self._given.bits else self._given
 
     @property
@@ -123,8 +120,10 @@ class Line:
     def centre(self) -> Exact:
         """A point in the thick of the mass."""
         start = self.survey()
-        points, _ = start.layout.points(start.panels, double_rule().nodes)
-        return points.exact(int(np.argmax(start.logs.values + log_offsets(points))))
+        points = start.points
+        row = int(np.argmax(start.logs.values + log_offsets(points)))
+        anchor = points.anchors[points.index[row]]
+        return anchor + (points.exact(row) - anchor) * mpq(1025, 1024)  # off the node, so that no distance is 0
 
     def table(self, floor: float | None = None) -> Table:
         """In doubles, whatever the digits."""

@@ -1,7 +1,9 @@
 """Refine panels in doubles until the integrals have converged.
 
 The size of the last Legendre moments measures a panel's error. That is strict: they are the error of the interpolant,
-and the Gauss rule has twice its degree. A panel that they show to be unresolved is charged the most mass it could hold.
+which
+serves for quantiles. The Gauss rule has twice its degree, so an expectation is credited with 14 more degrees at the rate seen
+over the last 7. A panel that they show to be unresolved is charged the most mass it could hold.
 What lies beyond the last panel, or between a pole and the first node, is extrapolated from the slope there. Everything
 is kept as logarithms of mass per unit of log t, so nothing underflows.
 """
@@ -79,7 +81,7 @@ class Mesh:
 def _sample(
     survey: Survey, weights: Weights, panels: Sequence[Panel], sharp: bool, logs: Logs | None = None
 ) -> Samples:
-    points, stretch = survey.layout.points(panels, double_rule().nodes)
+    points, stretch = (survey.points, survey.stretch) if logs else survey.layout.points(panels, double_rule().nodes)
     logs = logs or survey.integrand.logs(points, survey.logs.reference, sharp)
     require_numbers(logs.values)
     offsets = log_offsets(points)
@@ -108,7 +110,7 @@ def _sample(
     return Samples(by_panel(heights), by_panel(signs), stretch, by_panel(noise), np.full(len(panels), sharp))
 
 
-def _assess(survey: Survey, weights: Weights, panels: list[Panel], samples: Samples) -> Mesh:
+def _assess(survey: Survey, weights: Weights, panels: list[Panel], samples: Samples, extrapolate: bool) -> Mesh:
     rule, heights = double_rule(), samples.heights
     tops = heights.max(axis=2)
     scales = np.where(tops > -math.inf, tops, 0)
@@ -122,6 +124,10 @@ def _assess(survey: Survey, weights: Weights, panels: list[Panel], samples: Samp
     levels = np.where(levels > -math.inf, levels, 0)
     unresolved = (misfits > _RESOLVED) | (noise > _RESOLVED * own)
     errors = np.where(unresolved, _most_mass(survey, panels, samples), np.log(misfits) + masses)
+    if extrapolate:
+        falls = np.fmin(tails / (2 * np.abs(moments[:, :, -10:-7]).sum(axis=2)), 1)
+        smooth = np.array([not _touches_singularity(survey, panel) for panel in panels])[:, None]
+        errors += np.where(smooth & (misfits < _GUIDE * 100), np.maximum(2 * np.log(falls), np.log(misfits) / 2), 0)
     remainders = np.full(errors.shape, -math.inf)
     for row, arm in ((0, 0), (-1, len(survey.layout.units) - 1)):
         if arm in survey.layout.endless:
@@ -180,7 +186,9 @@ def converge(
         samples = _sample(survey, weights, panels, False, survey.logs)
         most_panels = MOST_PANELS + 4 * len(panels)
         for attempt in range(_MOST_ROUNDS):
-            mesh = _assess(survey, weights, panels, samples)
+            mesh = _assess(
+                survey, weights, panels, samples, extrapolate=weights is not no_weights and not log_tolerance
+            )
             coarse, noisy, short = _faults(mesh, log_tolerance, floor)
             if not (coarse.any() or noisy.any() or short.any()):
                 return mesh

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from fractions import Fraction
 from numbers import Real
 from typing import Any
 
@@ -27,7 +26,7 @@ def read_number(value: Any, what: str = "a position", decimal: bool = False) -> 
     if isinstance(value, Decimal) or (decimal and isinstance(value, float | np.floating)):
         value = str(value)
     if isinstance(value, str) and _PLAIN.fullmatch(value):
-        return mpq(Fraction(value))
+        return mpq(*Decimal(value).as_integer_ratio())
     number = value
     if isinstance(value, str):
         try:

@@ -60,6 +60,11 @@ class Factor:
     def __len__(self) -> int:
         return len(self.counts)
 
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether the scales are negative, so that the argument grows with θ."""
+        return bool(self.scales.values[0] < 0)
+
     def take(self, rows: Any) -> "Factor":
         scales = self.scales.take(rows) if len(self.scales) > 1 else self.scales
         covariates = self.covariates and self.covariates.take(rows)

@@ -37,6 +37,8 @@ class Survey(NamedTuple):
     layout: Layout
     panels: list[Panel]
     logs: Logs
+    points: Points
+    stretch: Array
 
 
 def survey(
@@ -47,13 +49,13 @@ def survey(
     for _ in range(_MOST_SURVEYS):
         layout = Layout(anchors, lower, upper, integrand.reach)
         panels = layout.first_panels()
-        points, _ = layout.points(panels, double_rule().nodes)
+        points, stretch = layout.points(panels, double_rule().nodes)
         logs = integrand.logs(points, None)
         require_numbers(logs.values)
         if not (logs.values > -math.inf).any():
             raise AccuracyError("the density is 0 or too small to represent wherever it was tried; check the data")
         if not (found := _hidden_peaks(integrand, layout, Chain(panels, ORDER), points, logs, depth)):
-            return Survey(integrand, layout, panels, logs)
+            return Survey(integrand, layout, panels, logs, points, stretch)
         anchors = clustered([*anchors, *found], lower, upper)
     raise AccuracyError("the peaks of the density could not all be located; simplify the model")
 

@@ -164,9 +164,8 @@ class PreciseTable:
                 s = s if low < s < high else (low + high) / 2
                 offset, excess = self._offset(panel, s), sign * (self._left_of(row, s) - mass)
                 position = anchor + mpq(offset)
-                density = (
-                    gmpy2.exp(survey.integrand.log_at(position, self.mesh.bits // 2) - level) / self.mesh.totals[0]
-                )
+                log_density = mpq(survey.integrand.log_at(position, self.mesh.bits // 2)) - level
+                density = gmpy2.exp(log_density) / self.mesh.totals[0]
                 if abs(excess) <= tolerance:
                     return position, float(gmpy2.log(2 * tolerance / density))
                 low, high = (s, high) if excess < 0 else (low, s)

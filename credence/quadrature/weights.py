@@ -7,13 +7,23 @@ from typing import Any
 import numpy as np
 
 from credence.errors import AccuracyError
-from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr, Mpmath, rational, rounded_up
+from credence.formulas.arithmetic import (
+    DOUBLES,
+    SMALLEST_DOUBLE,
+    Arithmetic,
+    Array,
+    Exact,
+    Mpfr,
+    Mpmath,
+    rational,
+    rounded_up,
+)
 from credence.formulas.compile import Compiled
 from credence.formulas.running import settle
 from credence.quadrature.integrand import Points
 
 Weights = Callable[[Points, Arithmetic], Sequence[Array]]
-"""The values of some functions at the points. In doubles and MPFR, 0, inf or nan may stand for "out of range"."""
+"""The values of some functions at the points. Inf or nan stands for "out of range", and so does 0 in MPFR."""
 
 
 def no_weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
@@ -27,6 +37,8 @@ def central_powers(centre: Exact, order: int, exponential: bool = False) -> Weig
         distance = points.minus(centre, arithmetic)
         if exponential:
             distance = arithmetic.function("expm1")(distance)
+        if arithmetic is DOUBLES:
+            distance[np.abs(distance) < 1e-150] = math.nan
         return [distance, distance * distance] if order == 2 else [distance]
 
     return weights
@@ -40,8 +52,12 @@ def formula_weight(formula: Compiled) -> Weights:
 
         if arithmetic is DOUBLES:
             values, errors = formula.in_doubles(lambda program: inputs(DOUBLES, program=program))
-            sizes = np.abs(values)  # near a simple zero, it is the size nearby that counts
-            return [np.broadcast_to(np.where(errors <= 1e4 * sizes, values, math.nan), len(points))]
+            sizes = np.abs(values)
+            return [
+                np.broadcast_to(
+                    np.where((errors <= 1e4 * sizes) & (sizes > SMALLEST_DOUBLE), values, math.nan), len(points)
+                )
+            ]
         start = np.full(len(points), arithmetic.bits)
         goal = 16 - arithmetic.bits
         values, _ = settle(formula.program, inputs, start, lambda size, _: np.fmax(size, -4096) + goal, keep_range=True)
@@ -97,10 +113,10 @@ def log_weights(weights: Weights, points: Points, bits: int | None = None) -> tu
     with DOUBLES.active():
         values = np.array([np.ones(len(points)), *weights(points, DOUBLES)], float)
         logs, signs = np.log(np.abs(values)), np.sign(values)
-    rows = np.flatnonzero(~(np.abs(logs) < 690).all(axis=0))
+    rows = np.flatnonzero(~(logs < math.inf).all(axis=0))
     if bits is not None:
         logs, rows = np.zeros(logs.shape, object), np.arange(len(points))
-    for arithmetic in (Mpfr(bits or 64), Mpmath(bits or 64)) if len(values) > 1 else ():
+    for arithmetic in (Mpfr(bits or 64), Mpmath(bits or 64)) if rows.size and len(values) > 1 else ():
         if rows.size:
             with arithmetic.active():
                 values = np.array(weights(points.take(rows), arithmetic), object)
