@@ -5,7 +5,7 @@ highest scale element until a coefficient, itself a form, is not zero. This is t
 form that is zero never stop vanishing, so algebra must prove it, and failing that the question is undecided.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,13 +26,13 @@ from credence.asymptotics.forms import (
     times,
     to_power,
 )
-from credence.asymptotics.numbers import provably_zero
+from credence.asymptotics.numbers import expands_to_zero, provably_zero
 from credence.asymptotics.streams import stream
 from credence.budget import checkpoint
 
 _ZEROS_BEFORE_ALGEBRA = 3
 _ZEROS_BEFORE_SIMPLIFYING = 12
-_MOST_ZEROS = 40
+_MOST_WORK = 50_000
 _LARGEST_POWER_TO_OPEN = 40
 
 
@@ -122,6 +122,7 @@ def _first_power(germ: Germ) -> tuple[Constant, Constant]:
 def _by_series(form: Form, visible: bool) -> Lead | None:
     if (top := form.top()) is None:
         return None
+    start = form.field.work
     for zeros, (exponent, coefficient) in enumerate(stream(form, top), start=1):
         order = sign_of(exponent) if visible else 1
         if order < 0:
@@ -134,9 +135,11 @@ def _by_series(form: Form, visible: bool) -> Lead | None:
             for rewrite in (_with_units_opened, _with_equal_germs_merged):
                 if (rewritten := rewrite(form)).terms != form.terms:
                     return _lead(rewritten, visible)
-        if zeros == _ZEROS_BEFORE_SIMPLIFYING and _simplifies_to_zero(form):
+        if zeros == _ZEROS_BEFORE_SIMPLIFYING and _simplifies_to_zero(form, expands_to_zero):
             return None
-        if zeros == _MOST_ZEROS:
+        if zeros >= _ZEROS_BEFORE_SIMPLIFYING and form.field.work > start + _MOST_WORK:
+            if _simplifies_to_zero(form, provably_zero):
+                return None
             raise Unsettled(f"{zeros} successive terms cancel, and no identity shows that they all do")
     return None
 
@@ -198,7 +201,7 @@ def _with_equal_germs_merged(form: Form) -> Form:
     return sum((rewritten(monomial) * c for monomial, c in form.terms.items()), field.term(ZERO))
 
 
-def _simplifies_to_zero(form: Form) -> bool:
+def _simplifies_to_zero(form: Form, is_zero: Callable[[sp.Expr], bool]) -> bool:
     try:
         expr = form.field.expression(form)
     except Unsettled:  # a special function is known here by its series alone
@@ -208,4 +211,4 @@ def _simplifies_to_zero(form: Form) -> bool:
     depths = [atom.depth or 0 for part in form.nested() for atom in part.atoms() if isinstance(atom, Scale)]
     for _ in range(max(depths, default=0)):
         expr = expr.xreplace({x: sp.exp(x)})
-    return provably_zero(expr)
+    return is_zero(expr)

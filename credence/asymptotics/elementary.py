@@ -121,6 +121,27 @@ def power(form: Form, exponent: Constant) -> Form:
     return large * field.germ(Unit, small, exponent)
 
 
+def multiply(first: Form, second: Form) -> Form:
+    """The product. Long sums enter it as single terms, or k factors would give 2^k terms."""
+    if (
+        min(len(first.terms), len(second.terms)) > 1
+        and len(first.terms) * len(second.terms) > _MOST_TERMS_TO_MULTIPLY_OUT
+    ):
+        first, second = _as_one_term(first), _as_one_term(second)
+    return first * second
+
+
+def _as_one_term(form: Form) -> Form:
+    try:
+        if (found := lead(form)) is None:
+            return form.field.term(ZERO)
+        constants.require_nonzero(found.coefficient)
+    except (Unsettled, DependsOnParameters):
+        return form
+    monomial, small = _factored(form, found)
+    return form.field.term(found.coefficient, monomial) * form.field.germ(Unit, small)
+
+
 def _rough_power(form: Form, found: Lead, base: Constant, exponent: Constant) -> Form:
     """A positive power of a form whose leading coefficient has zeros: |a + δ|^p = |a|^p + O(δ^min(p, 1))."""
     field = form.field

@@ -187,6 +187,7 @@ class Form:
     def __mul__(self, other: "Form | Constant") -> "Form":
         other = other if isinstance(other, Form) else self.field.term(other)
         checkpoint()
+        self.field.work += 1 + len(self.terms) * len(other.terms)
         return self.field.sum((times(m, n), c * d) for m, c in self.terms.items() for n, d in other.terms.items())
 
     def __neg__(self) -> "Form":
@@ -204,6 +205,7 @@ class Field:
         self.elements = [Scale()]
         self.elements[0].depth = 0
         self.x = self.term(ONE, ((self.elements[0], ONE),))
+        self.work = 0  # products of terms so far: a measure of effort that, unlike time, repeats from run to run
         self.phases: dict[Phase, Form] = {}
         self.memo: dict[object, Any] = {}
 

@@ -56,20 +56,29 @@ def nonzero_value(number: sp.Expr, most_digits: int = _QUICK_DIGITS) -> sp.Expr 
     return fine if abs(rough - fine) < abs(fine) / 10**9 else None
 
 
+def expands_to_zero(expr: sp.Expr) -> bool:
+    """Whether the expression is 0 once its logarithms and roots are factored. False proves nothing."""
+    return bool(guarded(lambda: sp.expand_mul(_opened(expr))) == 0)
+
+
 @lru_cache(maxsize=1024)
 def provably_zero(expr: sp.Expr) -> bool:
-    """Whether algebra reduces the expression to 0. False proves nothing."""
-    return bool(guarded(_reduces_to_zero, expr))
+    """Whether any algebra that is worth trying reduces the expression to 0. False proves nothing."""
+    return guarded(_reduces_to_zero, expr)
+
+
+def _opened(expr: sp.Expr) -> sp.Expr:
+    expr = expr.replace(sp.loggamma, lambda argument: sp.log(sp.gamma(argument)))
+    expr = expr.replace(sp.erfc, lambda argument: 1 - sp.erf(argument))
+    expr = expr.replace(_is_root, lambda root: sp.factor(root.base) ** root.exp)
+    return sp.expand_log(expr.replace(sp.log, _log_of_factors), factor=True)
 
 
 def _reduces_to_zero(expr: sp.Expr) -> bool:
-    opened = expr.replace(sp.loggamma, lambda argument: sp.log(sp.gamma(argument)))
-    opened = opened.replace(sp.erfc, lambda argument: 1 - sp.erf(argument))
-    opened = opened.replace(_is_root, lambda root: sp.factor(root.base) ** root.exp)
-    opened = sp.expand_log(opened.replace(sp.log, _log_of_factors), factor=True)
-    if sp.expand(opened) == 0 or sp.cancel(sp.expand(sp.expand_func(opened))) == 0 or sp.simplify(opened) == 0:
+    opened = _opened(expr)
+    if sp.expand(opened) == 0 or (opened.has(sp.sin, sp.cos) and sp.cancel(sp.expand(opened.rewrite(sp.exp))) == 0):
         return True
-    if opened.has(sp.sin, sp.cos) and sp.cancel(sp.expand(opened.rewrite(sp.exp))) == 0:
+    if sp.cancel(sp.expand(sp.expand_func(opened))) == 0 or sp.simplify(opened) == 0:
         return True
     return bool(expr.is_number and expr.is_algebraic and sp.minimal_polynomial(expr).is_Symbol)
 

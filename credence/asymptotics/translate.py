@@ -113,7 +113,7 @@ class Translator:
         if expr.is_Add:
             return self.field.sum(term for argument in expr.args for term in self(argument).terms.items())
         if expr.is_Mul:
-            return reduce(Form.__mul__, map(self, expr.args))
+            return reduce(elementary.multiply, map(self, expr.args))
         if isinstance(expr, sp.Piecewise):
             return self._pieces(expr, self)
         if isinstance(expr, sp.Max | sp.Min):

@@ -82,8 +82,10 @@ def wave_sign(expr: sp.Expr) -> int:
         if lower_bound(sign * wave) > 0:
             return outer * sign
     if _crosses_zero(wave):
-        raise Wavers("an oscillating factor keeps changing sign", crosses=True)
-    raise Wavers("an oscillating factor cannot be kept away from zero")
+        raise Wavers(
+            "far out an oscillating quantity keeps changing sign, where its sign or logarithm is needed", crosses=True
+        )
+    raise Wavers("far out an oscillating quantity may come close to zero, where its inverse or logarithm is needed")
 
 
 def _bounds(expr: sp.Expr, low: float, high: float) -> Bounds:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from credence.asymptotics import Oscillates, Unsettled, bounded, current_facts, integrable, limit, sign
-from credence.asymptotics.translate import Translator
+from credence.asymptotics.queries import ask
 from credence.formulas import build
 from credence.tails import reading
 from credence.tails.reading import DISTANCE
@@ -79,9 +79,13 @@ def _find(h: sp.Expr, facts: object) -> Witnesses:
     return Witnesses(c2, (None, "C2 and C3 hold apart, but no g was found that serves for both"), star)
 
 
+def _unbounded_terms(h: sp.Expr) -> sp.Expr | None:
+    return ask(reading.asymptote, h, DISTANCE, None, False)
+
+
 def _smooth_versions(h: sp.Expr) -> Iterator[sp.Expr]:
     """Functions within a constant of h, the plainest last."""
-    terms = reading.asymptote(Translator(DISTANCE), h, bounded=False)
+    terms = _unbounded_terms(h)
     # Exponentially small parts, as in a mixture, only make the curvature harder to bound.
     if _is_elementary(h) and (terms is None or not any(node.has(DISTANCE) for node in h.atoms(sp.exp))):
         yield h
@@ -89,7 +93,7 @@ def _smooth_versions(h: sp.Expr) -> Iterator[sp.Expr]:
         yield terms
     elif not _is_elementary(h):
         steady = sp.Add(*filter(_is_elementary, sp.Add.make_args(h)))
-        others = reading.asymptote(Translator(DISTANCE), h - steady, bounded=False)
+        others = _unbounded_terms(h - steady)
         yield h if others is None else steady + others
 
 

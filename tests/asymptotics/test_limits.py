@@ -94,6 +94,8 @@ LIMITS = [
     (Piecewise((-x, x < 1), (-oo, True)), -oo),
     (x * log(x) * (erfc((2 * x + 1) ** (1 / log(2 * x))) - erfc(E)), -exp(1 - exp(2)) / sqrt(pi)),
     (exp(x) * (erf(1 + 1 / x) - erf(sqrt(1 + 2 / x + x**-2))), 0),
+    (x**61 * (log(1 + 1 / x) + sum((-x) ** -k / k for k in range(1, 61))), R(1, 61)),
+    (x * (sp.prod(1 + 1 / (k + x) for k in range(30)) - 1), 30),
     (erfc(x) / (1 - erf(x)), 1),
 ]
 
