@@ -28,6 +28,7 @@ _MOST_PANELS_PER_STRETCH = 300
 _ROUNDING = 16 * np.finfo(float).eps
 _LOWEST = -1e300
 _STEEP = 4.0
+_EDGES = (-1 + 1e-10, 1 - 1e-10)
 
 
 class Rule(NamedTuple):
@@ -109,19 +110,31 @@ def _hidden_peak(logs: Array) -> Array:
     return np.asarray(np.maximum(inside, edges.max(axis=1)))
 
 
-def _evaluate(panels: Array, integrand: PanelFunction, order: int, first_serial: int) -> dict[str, Array]:
+def _edge_error(values: Array, weight: Array) -> Array:
+    """What a jump between an outermost node and the edge may cost. The last two weights are those at the edges."""
+    nodes, _, to_legendre = rule(values.shape[1])
+    inner = np.where(values > 0, weight[:, :-2], 0.0)
+    mismatch = np.abs(inner @ to_legendre @ legendre.legvander([-1.0, 1.0], len(nodes) - 1).T - weight[:, -2:])
+    return np.asarray(np.nan_to_num(mismatch * values[:, [0, -1]]).sum(axis=1) * (1 + nodes[0]))
+
+
+def _evaluate(panels: Array, integrand: PanelFunction, order: int, first_serial: int, edges: bool) -> dict[str, Array]:
     """Each panel's nodes, and the sizes and errors of its integrals in units of its own peak."""
     nodes, weights, _ = rule(order)
     half = (panels["stop"] - panels["start"])[:, None] / 2
-    points = panels["start"][:, None] + half * (nodes + 1)
-    logs, extra = integrand(panels["label"], points)
-    logs = np.maximum(logs + np.log(half), _LOWEST)
+    points = panels["start"][:, None] + half * (np.append(nodes, _EDGES if edges else []) + 1)
+    logs, found = integrand(panels["label"], points)
+    extra = [np.broadcast_to(weight, points.shape) for weight in found]
+    logs = np.maximum(logs + np.log(half), _LOWEST)[:, :order]
     peak = logs.max(axis=1)
     values = np.where(logs > _LOWEST, np.exp(logs - peak[:, None]), 0.0)
-    integrands = np.stack([values, *(values * np.where(values > 0, weight, 0.0) for weight in extra)], axis=1)
+    integrands = np.stack([values, *(values * np.where(values > 0, w[:, :order], 0.0) for w in extra)], axis=1)
+    error = truncation_error(integrands)
+    for index, weight in enumerate(extra if edges else (), start=1):
+        error[:, index] += _edge_error(values, weight)
     return {
-        "panel": panels, "serial": first_serial + np.arange(len(panels)), "points": points, "logs": logs, "peak": peak,
-        "hidden": _hidden_peak(logs), "size": np.abs(integrands) @ weights, "error": truncation_error(integrands),
+        "panel": panels, "serial": first_serial + np.arange(len(panels)), "points": points[:, :order], "logs": logs,
+        "peak": peak, "hidden": _hidden_peak(logs), "size": np.abs(integrands) @ weights, "error": error,
         "beyond": np.abs(integrands[:, :, -1]) * np.maximum(panels["stop"], 1)[:, None] / half,
     }  # fmt: skip
 
@@ -153,8 +166,11 @@ def refine_panels(
     tolerance: ArrayLike,
     log_floor: ArrayLike = -np.inf,
     order: int = 24,
+    edges: bool = False,
 ) -> Refined:
     """Integrate each row until its error is below `tolerance` times its integral, or below exp(`log_floor`).
+
+    With `edges`, each line of s ends with two more points just inside its panel, so that no jump of a weight can hide.
 
     >>> first = lay_out(np.array([0, 1]), 0.0, 1.0, limit=1e3)
     >>> refined = refine_panels(lambda label, s: (-(label[:, None] + 1) * s, ()), first, 2, 1e-10)
@@ -163,7 +179,7 @@ def refine_panels(
     """
     most_panels = _MOST_PANELS_PER_STRETCH * np.bincount(panels["row"], minlength=rows)
     with np.errstate(all="ignore"):
-        state, seen = _evaluate(panels, integrand, order, 0), len(panels)
+        state, seen = _evaluate(panels, integrand, order, 0, edges), len(panels)
         for rounds_left in range(_MOST_ROUNDS, -1, -1):
             panels, row = state["panel"], state["panel"]["row"]
             peak = np.full(rows, _LOWEST)
@@ -191,7 +207,7 @@ def refine_panels(
                 break
             further = _continued(panels[cut_short])
             panels["limit"][cut_short], panels["endless"][cut_short] = further["start"], False
-            finer = _evaluate(np.concatenate([_split(panels[coarse]), further]), integrand, order, seen)
+            finer = _evaluate(np.concatenate([_split(panels[coarse]), further]), integrand, order, seen, edges)
             seen += len(finer["panel"])
             state = {name: np.concatenate([state[name][~coarse], finer[name]]) for name in state}
         missed = np.bincount(row, np.where(panels["endless"] | open_ended, beyond, 0.0), rows)

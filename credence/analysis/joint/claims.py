@@ -43,6 +43,11 @@ class Claim(ABC):
     motion: JointMotion
     label: ClassVar[str]
 
+    @property
+    def one_home(self) -> bool:
+        """Whether the mass does not split between clusters."""
+        return self.motion.argument.outcome() != Outcome.SPLIT
+
     @abstractmethod
     def measure(self, integral: Integral, origins: Origins) -> Measure:
         """How far the posterior at one distance is from the claim."""

@@ -35,7 +35,10 @@ _STANDSTILL = 0.02
 
 
 class Row(NamedTuple):
-    """The measurements at one distance. `quadrature` and `monte_carlo` are medians of σ, and `location` that of μ."""
+    """The measurements at one distance.
+
+    `quadrature` and `monte_carlo` are medians of σ. `location` is that of μ, or None in a split, where it means little.
+    """
 
     omega: Any
     distance: float
@@ -76,7 +79,14 @@ def confirm_joint(
     agrees, reason = _finding(claim, rows, measures, complete=not obstacle)
     header = "ω", claim.label, "mass at the outliers", "median of μ", "median of σ", "by Monte Carlo"
     cells = [
-        (row.omega, _shown(row.distance), _shown(row.mass_at_outliers), *row[3:5], repr(row.monte_carlo))
+        (
+            row.omega,
+            _shown(row.distance),
+            _shown(row.mass_at_outliers),
+            "–" if row.location is None else row.location,
+            row.quadrature,
+            repr(row.monte_carlo),
+        )
         for row in rows
     ]
     return Confirmation(header, rows, agrees, reason + obstacle, cells)
@@ -98,7 +108,7 @@ def _climb(claim: Claim, path: Path, digits: int | None, seed: int) -> tuple[lis
             posterior = JointPosterior(claim.motion.moved(origins), digits)
             try:
                 measure = claim.measure(posterior.integral, origins)
-                rows.append(_row(claim.motion, posterior, origins, _public(omega), measure, seed))
+                rows.append(_row(claim.motion, posterior, origins, _public(omega), measure, claim.one_home, seed))
             except AccuracyError as refusal:
                 return rows, measures, f" Quadrature stopped at ω = {plain(_public(omega))}: {refusal}."
             measures.append(measure)
@@ -112,7 +122,13 @@ def _public(number: Any) -> Any:
 
 
 def _row(
-    motion: JointMotion, posterior: JointPosterior, origins: Origins, omega: Any, measure: Measure, seed: int
+    motion: JointMotion,
+    posterior: JointPosterior,
+    origins: Origins,
+    omega: Any,
+    measure: Measure,
+    one_home: bool,
+    seed: int,
 ) -> Row:
     integral, sample = posterior.integral, monte_carlo(posterior.problem, seed=seed)
     scale = ScaleMarginal(integral)
@@ -121,7 +137,7 @@ def _row(
         omega,
         measure.value,
         _mass_at_outliers(integral, origins, motion),
-        LocationMarginal(integral).median(),
+        LocationMarginal(integral).median() if one_home else None,
         (posterior.scale if posterior.digits else scale).median(),
         sample.scale.median(),
         abs(float(check) - 0.5) / float(check.se),

@@ -21,6 +21,8 @@ ACCURACY = 1e-8
 _TOLERANCE = 4e-9
 _SLACK = 3.0
 """How far, in logs, the guess of an expectation may be off before the integral is done again."""
+_OFFSET = 1.5
+"""Added to a function's share of the envelope, so that its error counts against the envelope, however small it is."""
 _FARTHEST = 690.0
 _SMOOTH_EDGES = np.array([0.0, 1.9])
 _ROUGH_EDGES = np.array([0.0, 0.15, 0.3, 0.5, 0.75, 1.1, 1.9])
@@ -53,6 +55,11 @@ class Envelope:
     def parts(self, points: Points, values: Sequence[Array]) -> list[Array]:
         """The log size of 1, of each tilt and of the functions' `values`."""
         return [np.zeros(1), *(tilt(points) for tilt in self.tilts), *(np.log(np.abs(value)) for value in values)]
+
+    def integrated(self, mesh: Mesh) -> Array:
+        """The log integral of each part on a mesh."""
+        points = mesh.lines.points
+        return np.array([mesh.log_sum(part) for part in self.parts(points, self.values(points))])
 
     def values(self, points: Points) -> Sequence[Array]:
         """The functions at the points. They cannot be told apart from 0 where they overflow."""
@@ -98,10 +105,12 @@ def slice_integrals(
         points, log_step = stretches.points(label, s, slices.log_scale)
         values = envelope.values(points)
         log_size = envelope.log_size(points, values)
-        return slices.surface.log_density(points, log_step) + log_size, envelope.relative(values, log_size)
+        weights = [_OFFSET + part for part in envelope.relative(values, log_size)]
+        return slices.surface.log_density(points, log_step) + log_size, weights
 
     rows = len(slices.log_scale)
-    refined = refine_panels(integrand, stretches.panels, rows, tolerance, log_floor, _order(slices.surface))
+    order, edges = _order(slices.surface), envelope.functions is not None
+    refined = refine_panels(integrand, stretches.panels, rows, tolerance, log_floor, order, edges)
     panels = refined.panels
     points, _ = stretches.points(panels["label"], refined.points, slices.log_scale)
     values = envelope.values(points)
@@ -153,12 +162,13 @@ class _Outer:
         self.lines.append(lines.numbered_from(sum(map(len, self.errors))))
         self.errors.append(refined.error)
         log_step = np.log(np.abs(step) * np.cosh(s))
-        return refined.log_integral.reshape(s.shape) + log_step, [mean.reshape(s.shape) for mean in means]
+        return refined.log_integral.reshape(s.shape) + log_step, [_OFFSET + mean.reshape(s.shape) for mean in means]
 
     def integrate(self) -> Mesh:
-        refined = refine_panels(self, self.panels, 1, _TOLERANCE, order=OUTER_ORDER)
-        panels, order = refined.panels, refined.points.shape[1]
-        slices = (refined.serial[:, None] * order + np.arange(order)).ravel()
+        order, edges = OUTER_ORDER, self.envelope.functions is not None
+        refined = refine_panels(self, self.panels, 1, _TOLERANCE, order=order, edges=edges)
+        panels = refined.panels
+        slices = (refined.serial[:, None] * (order + 2 * edges) + np.arange(order)).ravel()
         step = self.step[panels["label"]]
         log_step = np.log(np.abs(step * (panels["stop"] - panels["start"]))[:, None] / 2 * np.cosh(refined.points))
         lines = Lines.joined(self.lines).among(slices, (log_step + np.log(rule(order).weights)).ravel())
@@ -167,16 +177,23 @@ class _Outer:
         return Mesh(self.surface, lines, self.anchor[panels["label"]], step, panels["start"], panels["stop"], error)
 
 
-def integrate(survey: Survey, tilts: Sequence[Tilt] = (), functions: Functions | None = None) -> Mesh:
-    """Nodes on which the posterior converges, and the expectations of exp(tilt) and of the functions."""
+def integrate(
+    survey: Survey, tilts: Sequence[Tilt] = (), functions: Functions | None = None, pilot: Mesh | None = None
+) -> Mesh:
+    """Nodes on which the posterior converges, and the expectations of exp(tilt) and of the functions.
+
+    The sizes of the functions are first read on `pilot`, a mesh of the same surface.
+    """
     with np.errstate(all="ignore"):
-        guesses = Envelope.guessed(survey, tilts, functions).log_integrals
+        envelope = Envelope.guessed(survey, tilts, functions)
+        guesses = envelope.log_integrals
+        if functions:
+            guesses = np.maximum(guesses, envelope.integrated(pilot or integrate(survey)))
         require_accuracy(ROUNDING * abs(guesses[0]) / 1000)
         for _ in range(3):
             envelope = Envelope(tilts, functions, guesses)
             mesh = _Outer(survey.slices.surface, envelope, survey.modes(envelope)).integrate()
-            points = mesh.lines.points
-            found = np.array([mesh.log_sum(part) for part in envelope.parts(points, envelope.values(points))])
+            found = envelope.integrated(mesh)
             excess = (found - guesses)[np.isfinite(found)]
             if not len(excess) or excess.min() > max(excess.max(), 0) - _SLACK:
                 break

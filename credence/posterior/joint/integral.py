@@ -60,7 +60,7 @@ class Integral:
     def mesh_for(self, *tilts: Tilt, functions: Functions | None = None) -> Mesh:
         """Nodes on which the given weights converge."""
         with working("Integrating over μ and σ"):
-            return integrate(self.problem.survey, tilts, functions)
+            return integrate(self.problem.survey, tilts, functions, self.mesh if functions else None)
 
     @property
     def usual_tilts(self) -> list[Tilt]:

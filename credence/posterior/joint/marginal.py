@@ -2,29 +2,37 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 import sympy as sp
 
+from credence import asymptotics
+from credence.budget import time_budget
 from credence.display import Displayed, Summary
 from credence.errors import AccuracyError, CredenceError
 from credence.formulas.arithmetic import DOUBLES, Exact, Mpmath, context, rational
 from credence.formulas.compile import compile_expression, public_number
 from credence.formulas.parse import exact
 from credence.formulas.symbols import Z
-from credence.posterior.expectation import read_function
+from credence.posterior.expectation import breakpoints_for, read_function
+from credence.posterior.joint.cubature import integrate
 from credence.posterior.joint.integral import Integral
 from credence.posterior.joint.kernel import signed_sum
+from credence.posterior.joint.modes import Survey
 from credence.posterior.joint.nodes import Mesh
-from credence.posterior.joint.surface import Points
+from credence.posterior.joint.surface import Points, Surface
+from credence.progress import working
 from credence.quadrature import integrand
 from credence.quadrature.batch_panels import Array
+from credence.quadrature.distribution import Mode
 from credence.quadrature.numbers import read_number
 from credence.quadrature.weights import function_weight
+from credence.tails.joint.decay import X
 
 _WIDE = context(64)
 """Numbers as precise as doubles, with no limit to their range."""
@@ -38,8 +46,12 @@ class Marginal(Displayed):
     name: ClassVar[str]
 
     @abstractmethod
-    def _values(self, points: Points) -> Array:
-        """The parameter at the points."""
+    def _values(self, surface: Surface, points: Points) -> Array:
+        """The parameter at points of a surface."""
+
+    @abstractmethod
+    def _between(self, lower: Exact | None, upper: Exact | None) -> Surface:
+        """The surface with the parameter between two values."""
 
     @abstractmethod
     def _integrable(self, log_weight: sp.Expr) -> bool:
@@ -69,6 +81,10 @@ class Marginal(Displayed):
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         """Independent draws."""
 
+    @abstractmethod
+    def _summits(self) -> list[tuple[Any, float]]:
+        """The position and the mass of each mode."""
+
     @property
     @abstractmethod
     def _support(self) -> tuple[float, float]:
@@ -81,7 +97,8 @@ class Marginal(Displayed):
     def _result(self, value: Any) -> Any:
         """A float, or an mpf for a value beyond the range of floats."""
         rounded = float(value)
-        return rounded if 1e-307 < abs(rounded) < math.inf or not value - rounded != 0 else public_number(value, 64)
+        fits = 1e-307 < abs(rounded) < math.inf or rounded == value or math.isnan(rounded)
+        return rounded if fits else public_number(value, 64)
 
     def _has_moment(self, p: Any) -> bool:
         return self._integrable(exact(p) * sp.log(abs(Z)))
@@ -119,20 +136,25 @@ class Marginal(Displayed):
             sign, log_size = self._about(mesh.lines.points, -_wide(self._centre))
             return _signed_mean(mesh, sign**p, p * log_size)
 
-    def _expectation(self, w: Any) -> Any:
+    def _expectation(self, w: Any, breakpoints: Sequence[Exact] = ()) -> Any:
+        """The sum of an integral over each stretch between the points where w is not smooth."""
         function = partial(_on_array, w) if callable(w) else compile_expression(w, [Z])
+        surfaces = [self._between(*ends) for ends in pairwise([None, *sorted(set(breakpoints)), None])]
+        return sum(self._part(surface, function) for surface in surfaces if not surface.is_empty)
 
+    def _part(self, surface: Surface, function: Callable[[Array], Array]) -> Any:
         def functions(points: Points) -> list[Array]:
-            values = self._values(points)
+            values = self._values(surface, points)
             return [np.broadcast_to(np.reshape(function(values.ravel()), values.shape), points.log_reach.shape)]
 
-        mesh = self.integral.mesh_for(functions=functions)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), working("Integrating over μ and σ"):
+            mesh = integrate(Survey.of(surface), functions=functions)
             values = functions(mesh.lines.points)[0]
             known = np.isfinite(values)
             if mesh.probability[~known].sum() > 1e-30:
                 raise AccuracyError(f"the function is not a finite double everywhere that {self.name} has mass")
-            return _signed_mean(mesh, np.where(known, np.sign(values), 0), np.where(known, np.log(abs(values)), 0))
+            mean = _signed_mean(mesh, np.where(known, np.sign(values), 0), np.where(known, np.log(abs(values)), 0))
+        return mean * _WIDE.exp(mesh.log_integral - self.integral.mesh.log_integral)
 
     def mean(self) -> Any:
         """The mean: ±∞ or nan if the tails say that there is none."""
@@ -160,11 +182,27 @@ class Marginal(Displayed):
             return self.mean() if order else self._result(1.0)
         return self._result(self._moment(order) if self._has_moment(p) else self._missing_moment(order))
 
-    def expect(self, w: Any) -> Any:
-        """The expectation of a formula, a SymPy expression or a function. A formula's tails decide if it is finite."""
+    def expect(self, w: Any, breakpoints: Sequence[Any] = ()) -> Any:
+        """The expectation of a formula, a SymPy expression or a function.
+
+        A formula's tails decide whether it is finite, and its kinks are found. Those of a function are best named.
+        """
         w = read_function(w)
         infinite = 0.0 if callable(w) else infinite_expectation(w, self._integrable)
-        return self._result(infinite or self._expectation(w))
+        points = [*map(read_number, breakpoints), *(() if callable(w) else breakpoints_for(w, self.name == "σ"))]
+        infinite += 0.0 if callable(w) else sum(self._at_pole(w, exact(point)) for point in points[len(breakpoints) :])
+        return self._result(infinite or self._expectation(w, [*map(rational, points)]))
+
+    def _at_pole(self, w: sp.Expr, point: sp.Expr) -> float:
+        """±∞ or nan if w has a pole that is not integrable at a point where the density is positive; otherwise 0."""
+        with time_budget():
+            beside = [w.subs(Z, point + side / X) for side in (-1, 1) if self._support[0] < point < self._support[1]]
+            signs = [
+                asymptotics.sign(each, X)
+                for each in beside
+                if not asymptotics.integrable(sp.log(1 + each**2) / 2 - 2 * sp.log(X), X)
+            ]
+        return sum(each * math.inf for each in signs) if signs and self._logpdf(rational(point)) > -math.inf else 0.0
 
     def _each(self, values: Any, function: Callable[[Any], Any]) -> Any:
         values = np.asarray(values, object)
@@ -216,6 +254,13 @@ class Marginal(Displayed):
         """The interval with this probability and equal tails."""
         tail = (1 - _probability(confidence, decimal=True)) / 2
         return self.ppf(tail), self.isf(tail)
+
+    def modes(self) -> list[Mode]:
+        """The local maxima of the density from left to right, each with the mass between the minima beside it.
+
+        They are found in doubles, and one with a mass below 1e-6 may be left out.
+        """
+        return [Mode(self._result(position), self._result(mass)) for position, mass in self._summits()]
 
     def rvs(self, size: Any = None, rng: Any = None) -> Any:
         """Independent draws."""

@@ -68,13 +68,13 @@ def _within(surface: Surface, log_scale: Array) -> Array:
     return np.clip(log_scale, lower + margin, upper - margin)
 
 
-def local_maxima(heights: Array) -> list[int]:
-    """The maxima, leaving out those that no real valley parts from a higher one."""
+def local_maxima(heights: Array, depth: float = 0.5) -> list[int]:
+    """The maxima, leaving out those that no valley of this `depth` parts from a higher one."""
     padded = np.concatenate([[-np.inf], heights, [-np.inf]])
     maxima = np.flatnonzero((heights >= padded[:-2]) & (heights > padded[2:]))
     kept: list[int] = []
     for index in maxima:
-        if not kept or heights[kept[-1] : index].min() < min(heights[kept[-1]], heights[index]) - 0.5:
+        if not kept or heights[kept[-1] : index].min() < min(heights[kept[-1]], heights[index]) - depth:
             kept.append(index)
         elif heights[index] > heights[kept[-1]]:
             kept[-1] = index

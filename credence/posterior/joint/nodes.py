@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from credence.posterior.joint.surface import Points, Surface
-from credence.quadrature.batch_panels import Array, rule
+from credence.quadrature.batch_panels import Array
 
 OUTER_ORDER = 24
+"""The number of slices in each panel in log σ."""
 
 
 def log_sum(logs: Array) -> float:
@@ -68,16 +69,6 @@ class Mesh:
     start: Array
     stop: Array
     error: float
-
-    @property
-    def order(self) -> int:
-        """The number of slices in each panel in log σ."""
-        return OUTER_ORDER
-
-    @property
-    def weights(self) -> Array:
-        """The weights of the rule in log σ."""
-        return rule(OUTER_ORDER).weights
 
     def log_sum(self, log_weights: Array | float) -> float:
         """The log integral of the posterior kernel times a positive weight."""

@@ -1,6 +1,7 @@
 """The marginal laws of μ and σ to any number of digits."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -125,8 +126,8 @@ class PreciseLocation(LocationMarginal):
     def _moment(self, p: float) -> Any:
         return self._expectation(Z ** sp.Rational(str(p)))
 
-    def _expectation(self, w: Any) -> Any:
-        if not callable(w) and breakpoints_for(w, False):
+    def _expectation(self, w: Any, breakpoints: Sequence[Exact] = ()) -> Any:
+        if breakpoints:
             raise AccuracyError("with digits=, the function of μ must be smooth; use cdf(), or leave digits out")
         in_doubles = (
             np.vectorize(lambda x: float(w(self._numbers.convert(x)))) if callable(w) else compiled(w, (Z,)).doubles
@@ -134,7 +135,7 @@ class PreciseLocation(LocationMarginal):
         size = self._numbers.convert(LocationMarginal(self.integral)._expectation(lambda x: np.abs(in_doubles(x))) or 1)
 
         def signed(points: Points) -> tuple[Array, Array]:
-            values = np.nan_to_num(in_doubles(self._values(points)))
+            values = np.nan_to_num(in_doubles(self._values(self.integral.problem.surface, points)))
             return np.sign(values), np.log(np.abs(values))
 
         def tilt(points: Points) -> Array:

@@ -10,17 +10,28 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from credence.formulas.arithmetic import Exact
+from credence.formulas.arithmetic import Exact, rational
 from credence.posterior.joint.cubature import ACCURACY, integrate
 from credence.posterior.joint.kernel import signed_sum
 from credence.posterior.joint.modes import Survey
-from credence.posterior.joint.nodes import Mesh
+from credence.posterior.joint.nodes import OUTER_ORDER, Mesh
 from credence.posterior.joint.problem import JointProblem
 from credence.posterior.joint.surface import Surface, log_size
-from credence.quadrature.batch_panels import Array, fraction_holding, mass_below, truncation_error
+from credence.quadrature.batch_panels import Array, fraction_holding, mass_below, rule, truncation_error
 
-_PART_OF_A_PANEL = 0.05
+_PART_OF_A_PANEL = 0.2
 """Integrating a Legendre polynomial of high degree over part of its range shrinks it at least this much."""
+_SKIPPED = 5e-11
+"""The most probability that the mesh leaves out as negligible."""
+_LEVELS = 1 / (1 + np.exp(-np.sinh(np.linspace(-3.3, 3.3, 41))))
+
+
+def _errors(mass: Array) -> Array:
+    return truncation_error(mass / rule(mass.shape[1]).weights)
+
+
+def _judged(probability: float, truncation: float) -> tuple[float, bool]:
+    return float(probability), bool(_PART_OF_A_PANEL * truncation + _SKIPPED < ACCURACY * probability)
 
 
 def _beyond(mass: Array, start: Array, stop: Array, s: Array, outward: Array) -> Array:
@@ -43,10 +54,14 @@ class Tails:
     def _line_mass(self) -> Array:
         return np.asarray(self.mesh.probability.sum(axis=1))
 
+    @cached_property
+    def _line_errors(self) -> Array:
+        return _errors(self.mesh.probability)
+
     def by_slice(self, line_values: Array) -> Array:
         """The sum of a value over the panels of each slice, with a line for each panel in log σ."""
-        slices = len(self.mesh.anchor) * self.mesh.order
-        return np.bincount(self.mesh.lines.slice, line_values, slices).reshape(-1, self.mesh.order)
+        slices = len(self.mesh.anchor) * OUTER_ORDER
+        return np.bincount(self.mesh.lines.slice, line_values, slices).reshape(-1, OUTER_ORDER)
 
     @cached_property
     def slice_mass(self) -> Array:
@@ -57,8 +72,8 @@ class Tails:
         """A probability for log σ from the mesh, and whether it is accurate."""
         mesh = self.mesh
         s = np.arcsinh((point - mesh.anchor) / mesh.step)
-        probability = float(_beyond(self.slice_mass, mesh.start, mesh.stop, s, np.sign(mesh.step) == side).sum())
-        return probability, _PART_OF_A_PANEL * mesh.error < ACCURACY * probability
+        found = _beyond(self.slice_mass, mesh.start, mesh.stop, s, np.sign(mesh.step) == side)
+        return _judged(found.sum(), _errors(self.slice_mass)[found != 0].sum())
 
     def read_location(self, point: Exact, side: int) -> tuple[float, bool]:
         """A probability for μ from the mesh, and whether it is accurate."""
@@ -72,9 +87,8 @@ class Tails:
             way, log_y = signed_sum(apart[0, centre], apart[1, centre] - log_scale, -np.sign(shift), np.log(abs(shift)))
             log_reach = log_y - lines.log_width
             s = way * sign * np.where(log_reach > 30, log_reach + np.log(2), np.arcsinh(np.exp(log_reach)))
-        found = self.by_slice(_beyond(mesh.probability, lines.start, lines.stop, s, sign == side))
-        error = _PART_OF_A_PANEL * (mesh.error + truncation_error(found / mesh.weights).sum())
-        return float(found.sum()), error < ACCURACY * found.sum()
+        found = _beyond(mesh.probability, lines.start, lines.stop, s, sign == side)
+        return _judged(found.sum(), self._line_errors[found != 0].sum() + _errors(self.by_slice(found)).sum())
 
     def log_scale(self, point: float, side: int) -> float:
         """A probability for log σ."""
@@ -101,6 +115,24 @@ class Tails:
                 return -np.inf
         return min(integrate(survey).log_integral - self.mesh.log_integral, 0.0)
 
+    def log_scale_grid(self) -> list[float]:
+        """Values of log σ that resolve its density, in increasing order."""
+        return list(np.unique(self.mesh.lines.points.log_scale).tolist())
+
+    def location_grid(self) -> list[Exact]:
+        """Values of μ that resolve its density, in increasing order: quantiles of the nodes around each centre."""
+        points, grid = self.mesh.lines.points, set()
+        sign, log_y = points.signed_log_y
+        centres = np.flatnonzero(np.bincount(points.centre[:, 0], self._line_mass) > _LEVELS[0])
+        for centre in centres:
+            own = points.centre[:, 0] == centre
+            with np.errstate(over="ignore", under="ignore"):
+                offsets = np.clip(sign[own] * np.exp(log_y[own] + points.log_scale[own]), -1e308, 1e308)
+            levels = _LEVELS[:: 1 + len(centres) // 8]
+            quantiles = np.quantile(offsets, levels, weights=self.mesh.probability[own], method="inverted_cdf")
+            grid |= {self.mesh.surface.centres[centre] + rational(offset) for offset in quantiles.tolist()}
+        return sorted(grid)
+
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Draws of μ and of log σ.
 
@@ -112,7 +144,7 @@ class Tails:
         s = lines.start[chosen] + (lines.stop - lines.start)[chosen] * fraction
         log_reach = lines.log_width[chosen] + s - np.log(2) + np.log(-np.expm1(-2 * s))
         location = mesh.surface.location(replace(lines.points[chosen], log_reach=log_reach[:, None]))[:, 0]
-        panel, node = np.divmod(lines.slice[chosen], mesh.order)
+        panel, node = np.divmod(lines.slice[chosen], OUTER_ORDER)
         below = self.slice_mass.cumsum(axis=1)[panel, node] - rng.random(size) * self.slice_mass[panel, node]
         s = mesh.start[panel] + (mesh.stop - mesh.start)[panel] * fraction_holding(self.slice_mass[panel], below)
         return location, mesh.anchor[panel] + mesh.step[panel] * np.sinh(s)
