@@ -133,7 +133,7 @@ class StaysNear(Claim):
 class Escapes(Claim):
     """The posterior leaves the bulk and the outliers."""
 
-    label = "mass near either"
+    label = "mass near bulk or outliers"
 
     def distance(self, ruler: Ruler, origins: Origins) -> Any:
         places = [self.place(role, origins) for role in origins]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from credence.display import Displayed, Summary
-from credence.formulas.arithmetic import context
+from credence.formulas.arithmetic import context, raw
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,4 +34,12 @@ def position_text(value: Any, error: Any) -> str:
     size = abs(ctx.convert(value))
     if size <= 10 * error:
         return "0"
-    return str(ctx.nstr(ctx.convert(value), min(6, int(ctx.log10(size / error))) if error else 6)).removesuffix(".0")
+    return number_text(value, min(6, int(ctx.log10(size / error))) if error else 6)
+
+
+def number_text(value: Any, digits: int, strip_zeros: bool = True) -> str:
+    """A number in the one style of these tables: 0.0012, 9.3e-5, 1e36."""
+    ctx = context(64)
+    text = ctx.nstr(ctx.make_mpf(raw(value, 64)), digits, strip_zeros=strip_zeros, min_fixed=-5, max_fixed=digits + 1)
+    text = str(text).replace("e+", "e")
+    return text.replace(".0e", "e").removesuffix(".0") if strip_zeros else text

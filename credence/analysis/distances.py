@@ -5,16 +5,20 @@ points at which the two densities cross, and those only roughly, because the exc
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from credence.formulas.arithmetic import Exact, bits_for, context, rational, raw
+import numpy as np
+
+from credence.formulas.arithmetic import Array, Exact, Mpfr, bits_for, context, raw
 from credence.quadrature.distribution import Distribution
+from credence.quadrature.integrand import Points
 
 _GUARD_DIGITS = 3
-_NEAR = (0.4, 1.0, 2.0, 4.0)
-_CROSSING_TOLERANCE = 0.01
+_NEAR = (-8.1, -4.1, -2.1, -1.1, -0.41, 0.41, 1.1, 2.1, 4.1, 8.1)
+_PIECES = 11
+_CROSSING_TOLERANCE = 0.02
 
 
 class Chart(NamedTuple):
@@ -23,8 +27,11 @@ class Chart(NamedTuple):
     centre: Exact
     width: Exact
 
-    def point(self, s: float) -> Exact:
-        return self.centre + self.width * rational(context(53).sinh(s))
+    def points(self, coordinates: Sequence[float]) -> Points:
+        ctx = context(53)
+        width = ctx.make_mpf(raw(self.width, 53))
+        mantissas, exponents = zip(*(ctx.frexp(width * ctx.sinh(s)) for s in coordinates), strict=True)
+        return Points([self.centre], np.zeros(len(exponents), int), np.array(mantissas, float), np.array(exponents))
 
     def coordinate(self, point: Exact) -> float:
         ctx = context(53)
@@ -81,32 +88,44 @@ class Ruler:
         borders = [(first.centre + second.centre) / 2 for first, second in pairwise(charts)]
         span = charts[-1].centre - charts[0].centre
         ends = [charts[0].centre - 16 * span, *borders, charts[-1].centre + 16 * span]
-        cuts = [
-            cut for chart, end in zip(charts, pairwise(ends), strict=True) for cut in self._crossings(parts, chart, end)
-        ]
+        cuts = [*borders, *(end for end in self.posterior.line.ends if end is not None)]
+        for chart, stretch in zip(charts, pairwise(ends), strict=True):
+            first, last = map(chart.coordinate, stretch)
+            grid = sorted({first, last, *(s for s in _NEAR if first < s < last)})
+            cuts += [chart.points([s]).exact(0) for s in self._crossings(parts, chart, grid)]
         excess = [
             self._below(self.posterior, cut)
             - sum(part.share * self._below(part.law, cut - part.origin) for part in parts)
-            for cut in sorted([*cuts, *borders])
+            for cut in sorted(cuts)
         ]
         return min(sum(abs(after - before) for before, after in pairwise([0, *excess, 0])) / 2, self.ctx.one)
 
-    def _crossings(self, parts: Sequence[Part], chart: Chart, ends: tuple[Exact, Exact]) -> Iterator[Exact]:
-        def excess(s: float) -> Any:
-            return self.log_ratio(parts, chart.point(s))
+    def _crossings(self, parts: Sequence[Part], chart: Chart, grid: Sequence[float]) -> Iterator[float]:
+        """Where the posterior's density passes the predicted one, by refining each interval in which it does."""
+        points = chart.points(grid)
+        own = self._density(self.posterior, points)
+        predicted = sum(
+            self._density(part.law, replace(points, anchors=[chart.centre - part.origin]))
+            * self.ctx.convert(part.share)
+            for part in parts
+        )
+        rows = zip(grid, own, predicted, strict=True)
+        signs = [(s, p > q) for s, p, q in rows if abs(p - q) > self.floor * max(p, q)]
+        for (low, before), (high, after) in pairwise(signs):
+            if before != after:
+                finer = np.linspace(low, high, _PIECES + 1).tolist()
+                # A stretch where the two agree to within the floor does not shrink, and any point of it will do.
+                resolved = high - low < _CROSSING_TOLERANCE or (low, high) == (grid[0], grid[-1])
+                yield from [(low + high) / 2] if resolved else self._crossings(parts, chart, finer)
 
-        first, last = map(chart.coordinate, ends)
-        inner = [sign * s for sign in (-1, 1) for s in _NEAR]
-        grid = sorted({first, last, *(s for s in inner if first < s < last)})
-        signed = [(s, value) for s in grid if abs(value := excess(s)) > self.floor]
-        for (low, at_low), (high, at_high) in pairwise(signed):
-            if (at_low > 0) != (at_high > 0):
-                yield chart.point(_root(excess, low, high, at_low > 0))
-
-
-def _root(function: Any, low: float, high: float, starts_positive: bool) -> float:
-    """Bisection, because the function may jump to ±∞ and its values may be beyond doubles."""
-    while high - low > _CROSSING_TOLERANCE:
-        middle = (low + high) / 2
-        low, high = (middle, high) if (function(middle) > 0) == starts_positive else (low, middle)
-    return (low + high) / 2
+    def _density(self, law: Distribution, points: Points) -> Array:
+        lower, upper = law.line.ends
+        inside = np.ones(len(points), bool)
+        if lower is not None or upper is not None:
+            exact = [points.exact(row) for row in range(len(points))]
+            inside[:] = [(lower is None or at > lower) and (upper is None or at < upper) for at in exact]
+        values = np.full(len(points), self.ctx.zero, object)
+        if inside.any():
+            found = law.line.integrand.values(points.take(inside), law.line.log_integral[0], Mpfr(self.ctx.prec))
+            values[inside] = [self.ctx.make_mpf(raw(value, 0)) for value in found]
+        return values

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy as sp
 
 from credence.analysis.claims import Claim, Converges, Escapes, Origins, on_line
@@ -21,7 +22,8 @@ from credence.verdicts.orders import X, at, log_size
 
 _DECADES = (1, 2, 4, 12, 36, 108, 324, 972)
 _SHORT = (3, 10, 30, 100, 300, 1000)
-_FARTHEST = sp.Integer(10) ** 4400
+_FARTHEST = sp.Float("1e1000")
+_MEAN_DIGITS, _MEAN_FROM = 8, 10**6
 _LARGEST_LOG = 10**6
 _CENTRAL = 0.437  # the median of an even split lies in the valley
 _OFF_CENTRE = rational(0.37)  # so that a density is not read at a pole or on an edge
@@ -43,7 +45,7 @@ class Row(NamedTuple):
     clearance: Any
     """How far a central quantile is from the nearest cluster, in a compromise."""
     mean: Any
-    """Of θ or σ, if the verdict says that it converges."""
+    """Of θ or σ, far out, if the verdict says that it converges."""
     discrepancy: float
     """How many standard errors Monte Carlo is from quadrature."""
 
@@ -59,20 +61,16 @@ class Ladder:
     def rungs(self) -> Iterator[tuple[sp.Expr, bool]]:
         """Each ω, and whether it is so far beyond every feature of the model that the limit should show."""
         motion, clusters = self.claim.local.motion, self.claim.local.layout.clusters
-        lopsided = any(abs(cluster.position) not in (0, X) for cluster in clusters)
-        unit = max(motion.unit, sp.S.One) if lopsided else motion.unit
-        if self._is_too_steep():
-            steps = [(unit * step, step >= 100) for step in _SHORT]
-        elif any(cluster.position.has(sp.exp) for cluster in clusters):
-            steps = [(unit * 10**decades, False) for decades in (1, 2, 3, 4)]
-        else:
-            steps = [
-                (omega := unit * 10**decades, bool(omega >= 10**30 * max(motion.extent, 1))) for decades in _DECADES
-            ]
-        for omega, far in steps:
-            if any(abs(at(cluster.position, omega.evalf())) > _FARTHEST for cluster in clusters):
+        speeds = {abs(cluster.position) for cluster in clusters} - {0}
+        fastest = max(speeds, key=lambda speed: at(speed, sp.Float(10)))
+        unit = motion.unit if fastest == X else max(motion.unit, sp.S.One)
+        short = self._is_too_steep()
+        for step in _SHORT if short or fastest.has(sp.exp) else (10**decades for decades in _DECADES):
+            omega = unit * step
+            if (farthest := at(fastest, omega.evalf())) > _FARTHEST * unit:
                 return
-            yield omega, far
+            clear = omega >= 10**10 * motion.extent and farthest >= 10**30 * max(motion.extent, 1)
+            yield omega, bool(step >= 100 if short else clear)
 
     def _is_too_steep(self) -> bool:
         """Whether the log density is beyond every power of ω everywhere, as its digits then are."""
@@ -109,12 +107,14 @@ class Ladder:
             density_ratio=self._density_ratio(ruler, origins),
             log_stray_density=max(strays, default=None),
             clearance=self._clearance(ruler, origins) if isinstance(claim, Escapes) else None,
-            mean=posterior.mean() if self.follow_mean else None,
+            mean=Posterior(problem, _MEAN_DIGITS).mean()
+            if self.follow_mean and omega > _MEAN_FROM * motion.unit
+            else None,
             discrepancy=discrepancy,
         )
 
     def _clearance(self, ruler: Ruler, origins: Origins) -> Any:
-        point = rational(ruler.posterior.ppf(_CENTRAL))
+        point = ruler.posterior.line.table().quantiles(np.array([_CENTRAL]), -1)[0].exact(0)
         return public_number(
             min(abs(point - self.claim.place(role, origins)) for role in origins) / self.claim.unit, 53
         )

@@ -15,6 +15,7 @@ from credence.display import Displayed, Summary
 from credence.errors import CredenceError, Undecided
 from credence.formulas.arithmetic import bits_for
 from credence.formulas.compile import public_number
+from credence.formulas.parse import exact
 from credence.quadrature.distribution import checked_digits
 from credence.verdicts import Outcome, Verdict, decide_groups
 from credence.verdicts.argument import MassArgument
@@ -152,4 +153,7 @@ def edge_of(motion: Motion, layout: Layout, home: Cluster) -> sp.Expr | None:
         forces = {at(log_size(one.cost_towards(home).diff(X)), home.distance(one)): one for one in pulling}
         pulling = [forces[largest(forces)]]
     walls = [home.side_of(other) for other in pulling if home.cost_towards(other) == WALL]
-    return motion.local(home.role, sp.S.Zero).support[walls[0] > 0] if walls else None
+    if not walls:
+        return None
+    own = motion.local(home.role, sp.S.Zero).integrand
+    return exact(own.upper if walls[0] > 0 else own.lower)

@@ -120,7 +120,7 @@ class Motion:
         """A power of ten, so that ten units clear the bulk and the errors."""
         places, widths, _ = self._features
         size = max((places[-1] - places[0]) * sp.Rational(3, 5), widths[-1])
-        return sp.Integer(10) ** sp.floor(sp.log(size.evalf(), 10) + 1e-9)
+        return sp.Integer(10) ** sp.floor(sp.log(2.01 * size.evalf(), 10))
 
     @cached_property
     def centre(self) -> sp.Rational:

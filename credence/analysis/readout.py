@@ -6,12 +6,10 @@ from typing import Any
 
 import sympy as sp
 
-from credence.analysis.confirmation import position_text
+from credence.analysis.confirmation import number_text, position_text
 from credence.analysis.ladder import Ladder, Row
 from credence.analysis.trends import Forecast, log_at
-from credence.display import plain
-from credence.formulas.arithmetic import context, raw
-from credence.verdicts.reasons import in_words
+from credence.verdicts.prose import in_words
 
 _MOST_CHARACTERS = 22
 
@@ -25,9 +23,9 @@ def header(ladder: Ladder) -> tuple[str, ...]:
 def cells(row: Row, ladder: Ladder) -> tuple[str, ...]:
     """One row, with only correct digits."""
     relative = ladder.estimate == "median of σ" or len(ladder.claim.homes) > 1
-    sampled = repr(row.monte_carlo)
+    sampled = repr(row.monte_carlo).replace("e+", "e")
     if len(sampled) > _MOST_CHARACTERS:
-        sampled = f"{plain(row.monte_carlo.value)} ± {sampled.partition(' ± ')[2]}"
+        sampled = f"{number_text(row.monte_carlo.value, 6)} ± {sampled.partition(' ± ')[2]}"
     return (
         distance_text(row.omega),
         probability_text(row.distance, row.floor),
@@ -39,13 +37,12 @@ def cells(row: Row, ladder: Ladder) -> tuple[str, ...]:
 
 def distance_text(omega: Any) -> str:
     """A round ω, as 100 or 1e36."""
-    text: str = context(64).nstr(context(64).make_mpf(raw(omega, 64)), 3, min_fixed=-3, max_fixed=4)
-    return text.replace(".0e", "e").replace("e+", "e").removesuffix(".0")
+    return number_text(omega, 3)
 
 
 def probability_text(value: float, floor: float) -> str:
     """Two digits, or the bound below which there are none."""
-    return f"{value:#.2g}" if value else f"< {floor:.0e}"
+    return number_text(value, 2, strip_zeros=False) if value else f"< {number_text(floor, 1)}"
 
 
 def rates_compared(rows: list[Row], forecast: Forecast, rate: sp.Expr | None) -> str:
@@ -57,8 +54,8 @@ def rates_compared(rows: list[Row], forecast: Forecast, rate: sp.Expr | None) ->
     seen = math.log10(before.distance / after.distance)
     expected = float(log_at(forecast.log_rate, before.omega) - log_at(forecast.log_rate, after.omega)) / math.log(10)
     return (
-        f" From ω = {distance_text(before.omega)} to {distance_text(after.omega)} it falls by {seen:.1f} powers of "
-        f"ten; the rate {in_words(rate)} predicts {expected:.1f}."
+        f" From ω = {distance_text(before.omega)} to {distance_text(after.omega)} it loses {seen:.1f} decades, "
+        f"and the rate {in_words(rate)} predicts {expected:.1f}."
     )
 
 
@@ -66,4 +63,4 @@ def mean_compared(forecast: Forecast) -> str:
     """What became of the mean, if it was followed."""
     if forecast.limit_mean is None:
         return ""
-    return f" The mean tends to {position_text(forecast.limit_mean, 1e-8 * forecast.width)}, that of the limit."
+    return f" The mean converges, to {position_text(forecast.limit_mean, 1e-8 * forecast.width)}."

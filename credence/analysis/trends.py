@@ -22,6 +22,8 @@ _STALLED = 0.02
 """A logarithm that changes by less than this, while ω is cubed, is converging."""
 _POWER = 10
 """A predicted fall of the logarithm by more than this is that of a power or faster; no log factor can hide it."""
+_CLEAR = 1000
+"""So many units from every cluster, and moving on, a quantile has escaped, however slowly the rest follows."""
 _AS_FAST = 0.75
 _ctx = context(64)
 
@@ -80,6 +82,8 @@ class Forecast:
             fallen = _fall(before, after)
             if fallen < _STALLED:
                 return Step(against, f"stays at {after.distance:.2g} instead of vanishing")
+            if after.clearance is not None and after.clearance > max(_CLEAR, 10 * before.clearance):
+                return Step(Trend.ARRIVED, "")
             if after.distance > 0.5:
                 return Step(Trend.WAITING, f"is still {after.distance:.2g}, though the odds are improving")
             lagging = self.log_rate is not None and fallen < _AS_FAST * expected
@@ -94,9 +98,9 @@ class Forecast:
         return self._step_of_mean(before, after)
 
     def _step_of_mean(self, before: Row, after: Row) -> Step:
-        if after.mean is not None:
+        if before.mean is not None:
             earlier, error = (abs(row.mean - self.limit_mean) / self.width for row in (before, after))
-            if error > 1e-6 and (change := _ctx.log(error) - _ctx.log(earlier)) > -_STALLED:
+            if error > 1e-5 and (change := _ctx.log(error) - _ctx.log(earlier)) > -_STALLED:
                 trend = Trend.FAILING if change < _STALLED else Trend.WAITING
                 return Step(trend, "vanishes, but the mean does not converge")
         return Step(Trend.ARRIVED, "")

@@ -12,11 +12,7 @@ from credence.verdicts.costs import LEFT, RIGHT, SIDES, WALL, is_steady
 from credence.verdicts.groups import Groups, total
 from credence.verdicts.orders import X, exponential
 from credence.verdicts.outcome import Outcome
-
-
-def in_words(expr: sp.Expr) -> str:
-    """A formula as it is written in prose."""
-    return str(expr).replace("omega", "ω").replace("**", "^").replace("*", "·").replace("oo", "∞")
+from credence.verdicts.prose import in_words
 
 
 def parameter_name(spec: Specification) -> str:

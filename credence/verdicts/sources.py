@@ -14,8 +14,9 @@ from credence.verdicts.comparison import Comparison
 from credence.verdicts.costs import LEFT, RIGHT, SIDES, Side, errors_of
 from credence.verdicts.groups import Group, Groups, total
 from credence.verdicts.outcome import Outcome
+from credence.verdicts.prose import readable
 
-OUR_THEOREM = "the comparison of mass at the bulk, at the outliers and between them (docs/theory.md)"
+OUR_THEOREM = "credence's comparison of mass at the bulk, at the outliers and between them"
 _MARKS = {True: "holds", False: "fails", None: "undecided"}
 
 
@@ -77,8 +78,8 @@ def grounds(spec: Specification, groups: Groups) -> Summary:
         rows[_row(spec, "prior", spec.prior, 1, side, False)] = None
         for group in (group for group in groups if group.role == "bulk"):
             rows[_row(spec, "other observations", spec.likelihoods[group.likelihood], group.sign, -side, False)] = None
-    kind, variable = ("log", "log z") if spec.family == "scale" else ("p", "z")
-    header = "source", "density", "tail", f"density of {variable}, far out", f"{kind}-credence", "C1", "C2", "C3"
+    kind, variable = ("log", "|log x|") if spec.family == "scale" else ("p", "|x|")
+    header = "source", "density", "tail", f"log density at z = {variable}", f"{kind}-credence", "C1", "C2", "C3"
     return Summary("The tails that decide it", list(rows), header)
 
 
@@ -91,7 +92,7 @@ def _row(spec: Specification, source: str, density: Density, sign: int, side: Si
     if pulls:
         checked = conditions(on_line, side.word)
         marks = [_MARKS[condition.holds] for condition in (checked.c1, checked.c2, checked.c3)]
-    return source, density.name, side.word, reading.asymptote, str(_credence(on_line, side) or "none"), *marks
+    return source, density.name, side.word, readable(reading.asymptote), str(_credence(on_line, side) or "none"), *marks
 
 
 def setting(spec: Specification, groups: Groups) -> str:

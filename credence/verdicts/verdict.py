@@ -16,6 +16,7 @@ from credence.formulas.parse import exact
 from credence.formulas.symbols import OMEGA
 from credence.verdicts.groups import Groups
 from credence.verdicts.outcome import Outcome
+from credence.verdicts.prose import in_words, readable
 
 CERTIFICATE_FORMAT = {"format": "credence-certificate", "version": 1}
 
@@ -135,10 +136,10 @@ class Verdict(Displayed):
 
     def summary(self) -> Summary:
         rows: list[Sequence[object]] = [("outliers", f"{self.left} left and {self.right} right of {self.n}")]
-        if self.left and self.right and (path := self.path) not in (None, Path()):
-            rows.append(("worst speeds", f"left at {path.left}, right at {path.right}".replace("omega", "ω")))
+        if self.left and self.right and (path := self.path) and path != Path():
+            rows.append(("worst speeds", f"left at {in_words(path.left)}, right at {in_words(path.right)}"))
         if (rate := self.rate) is not None:
-            rows.append(("distance to the limit", rate))
+            rows.append(("distance to the limit", readable(rate)))
         if self.theorem:
             rows.append(("source", self.theorem))
         return Summary(self.outcome.headline.capitalize(), rows, notes=[self.reason])
