@@ -28,6 +28,7 @@ from credence.formulas.enclosure import domain_of
 from credence.formulas.logarithm import log_of, open_logarithms
 from credence.formulas.parse import exact
 from credence.formulas.pieces import restricted
+from credence.formulas.printing import brief_text
 from credence.formulas.symbols import Z
 
 if TYPE_CHECKING:
@@ -114,9 +115,11 @@ class Density(Displayed):
         given = {symbols[name]: exact(value) for name, value in values.items()}
         for symbol, value in given.items():
             if not value.is_real:
-                raise DensityError(f"{symbol} must be a finite real number, not {value}")
+                raise DensityError(f"{symbol} must be a finite real number, not {brief_text(value)}")
             if symbol.is_positive:
-                require(condition(sp.Gt, value), f"the parameter {symbol} is positive, so it cannot be {value}")
+                require(
+                    condition(sp.Gt, value), f"the parameter {symbol} is positive, so it cannot be {brief_text(value)}"
+                )
         with time_budget():
             return self._substituted(given) if given else self
 
@@ -126,11 +129,13 @@ class Density(Displayed):
                 return tuple(map(put, expr))
             return build.substitute(expr, values) if isinstance(expr, sp.Basic) else expr
 
-        listed = ", ".join(f"{symbol} = {value}" for symbol, value in values.items())
+        listed = ", ".join(f"{symbol} = {brief_text(value)}" for symbol, value in values.items())
         assumptions = tuple(
             left
             for statement in self.assumptions
-            for left in require(decided(put(statement)), f"{self.name} needs {statement}, which fails for {listed}")
+            for left in require(
+                decided(put(statement)), f"{self.name} needs {brief_text(statement)}, which fails for {listed}"
+            )
         )
         family, support = put(self.family), put(self.support)
         return Density(
@@ -156,11 +161,14 @@ class Density(Displayed):
             return self
         with assuming(self.assumptions):
             if is_infinite(offset) or is_infinite(factor) or not (sign := compare(factor, sp.S.Zero)):
-                raise DensityError(f"a shift is finite and a scale is finite and not 0, unlike {offset} and {factor}")
+                raise DensityError(
+                    f"a shift is finite and a scale is finite and not 0, unlike {brief_text(offset)} and {brief_text(factor)}"
+                )
         low, high = (sign * end if is_infinite(end) else offset + factor * end for end in self.support[::sign])
         width, marks, logarithm = sign * factor, self.known_landmarks, self.known_logarithm
+        scaled = self.name if factor == 1 else f"({brief_text(factor)})*({self.name})"
         return self._derived(
-            " + ".join([str(offset)] * (offset != 0) + [f"({factor})*" * (factor != 1) + f"({self.name})"]),
+            scaled if offset == 0 else f"{brief_text(offset)} + {scaled}",
             build.substitute(self.log_kernel, {Z: (Z - offset) / factor}),
             (low, high),
             log_normaliser=None if self.log_normaliser is None else self.log_normaliser + log_of(width),
@@ -206,12 +214,14 @@ class Density(Displayed):
         with assuming(self.assumptions):
             low, high = max(self.support[0], support[0], key=by_value), min(self.support[1], support[1], key=by_value)
             if compare(low, high) >= 0:
-                raise DensityError(f"{self.name} has no mass on {support}; its support is {self.support}")
+                raise DensityError(
+                    f"{self.name} has no mass on {brief_text(support)}; its support is {brief_text(self.support)}"
+                )
         if (low, high) == self.support:
             return self
         halved = self.log_normaliser is not None and 0 in (low, high) and self._is_halved_by((low, high))
         return self._derived(
-            f"{self.name} on ({low}, {high})",
+            f"{self.name} on ({brief_text(low)}, {brief_text(high)})",
             restricted(self.log_kernel, domain_of(low, high)),
             (low, high),
             log_normaliser=self.log_normaliser - sp.log(2) if halved else None,
@@ -287,7 +297,7 @@ class Density(Displayed):
 
 def family_text(name: str, arguments: tuple[sp.Expr, ...]) -> str:
     """A family as one would type it."""
-    return f"{name}({', '.join(map(str, arguments))})" if arguments else name
+    return f"{name}({', '.join(map(brief_text, arguments))})" if arguments else name
 
 
 def _rescaled(logarithm: Density, scale: sp.Expr) -> Density:

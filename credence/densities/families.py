@@ -13,6 +13,7 @@ from credence.errors import DensityError
 from credence.formulas.build import exponential, log_beta, log_gamma, logarithm, piecewise, power
 from credence.formulas.functions import erfc
 from credence.formulas.parse import exact
+from credence.formulas.printing import brief_text
 from credence.formulas.symbols import Z
 
 Requirements = Sequence[tuple[sp.Basic, str]]
@@ -264,7 +265,7 @@ def _completed(name: str, given: Mapping[str, sp.Expr]) -> dict[str, sp.Expr]:
             raise DensityError(f"{name} needs a value for {slot}; write {usage(name)}")
         values[slot] = value = given[slot] if slot in given else sp.Rational(default)
         if is_infinite(value) or value.has(sp.I, sp.nan, sp.zoo) or (value.is_number and not value.is_real):
-            raise DensityError(f"{slot} of {name} must be a finite real number, not {value}")
+            raise DensityError(f"{slot} of {name} must be a finite real number, not {brief_text(value)}")
     return values
 
 
@@ -272,7 +273,9 @@ def _assumptions(name: str, values: Mapping[str, sp.Expr], shape: list[sp.Expr])
     table, found = FAMILIES[name], []
     for slot, value in values.items():
         if slot != "mu" and slot not in table.signed and (statement := condition(sp.Gt, value)) is not sp.true:
-            found += require(statement, f"{slot} of {name} must be positive, not {value}; write {usage(name)}")
+            found += require(
+                statement, f"{slot} of {name} must be positive, not {brief_text(value)}; write {usage(name)}"
+            )
     for statement, needed in table.conditions(*shape):
         if statement is not sp.true:
             found += require(statement, f"{family_text(name, tuple(values.values()))} needs {needed}")

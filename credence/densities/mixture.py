@@ -11,6 +11,7 @@ from credence.errors import DensityError
 from credence.formulas import build
 from credence.formulas.functions import Stated
 from credence.formulas.logarithm import log_of
+from credence.formulas.printing import brief_text
 from credence.formulas.symbols import Z
 
 _CONSTANT_DIGITS = 60
@@ -23,7 +24,7 @@ def mixture(name: str, components: Sequence[tuple[sp.Expr, Density]]) -> Density
         raise DensityError(f"every weight in {name} is 0; give a positive one")
     assumptions = [statement for _, law in present for statement in law.assumptions]
     for weight, law in present:
-        refusal = f"the weight of {law.name} is {weight}; weights must be positive and finite"
+        refusal = f"the weight of {law.name} is {brief_text(weight)}; weights must be positive and finite"
         assumptions += require(sp.false if weight.is_real is False else condition(sp.Gt, weight), refusal)
     if len(present) == 1:
         return present[0][1]

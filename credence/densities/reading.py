@@ -15,6 +15,7 @@ from credence.densities.text import family_terms, formula_of, from_terms, short
 from credence.densities.validation import from_formula
 from credence.errors import DensityError
 from credence.formulas.parse import exact, parse_formula
+from credence.formulas.printing import brief_text
 from credence.formulas.syntax import read
 
 _SUPPORTS = {"real": REAL, "positive": POSITIVE}
@@ -46,7 +47,9 @@ def density(
         if support is not None or law.family == ("flat", ()):
             law = _truncated(law, domain)
         if not improper and not law.proper:
-            raise DensityError(f"{law.name} is not integrable on {law.support}; only a prior may be improper")
+            raise DensityError(
+                f"{law.name} is not integrable on {brief_text(law.support)}; only a prior may be improper"
+            )
         return law
 
 
@@ -73,7 +76,7 @@ def _support(support: Any) -> Support:
         raise DensityError(f'support is "real", "positive" or a pair (a, b), not {support!r:.60}')
     low, high = map(exact, support)
     if compare(low, high) >= 0:
-        raise DensityError(f"the support ({low}, {high}) is empty; give its lower end first")
+        raise DensityError(f"the support ({brief_text(low)}, {brief_text(high)}) is empty; give its lower end first")
     return low, high
 
 

@@ -10,6 +10,7 @@ import sympy as sp
 
 from credence.budget import checkpoint, guarded
 from credence.densities.constants import Support, is_infinite, known_order
+from credence.densities.probe import context
 from credence.formulas import build
 from credence.formulas.enclosure import domain_of, enclose, proved_sign
 from credence.formulas.logarithm import log_of
@@ -151,7 +152,10 @@ def _zeros_of_rational_function(expr: sp.Expr) -> list[sp.Expr] | None:
 def _zeros_of_irreducible(factor: sp.Poly) -> list[sp.Expr]:
     if factor.degree() <= 2:
         return _zeros_of_quadratic(*([_ZERO, *factor.all_coeffs()])[-3:])
-    return guarded(lambda: [root.evalf(ROOT_DIGITS) for root in factor.real_roots()])
+    ctx, coefficients = context(4 * ROOT_DIGITS), [int(c) for c in factor.clear_denoms()[1].all_coeffs()]
+    brackets = [[ctx.mpf(end.p) / end.q for end in ends] for ends, _ in guarded(factor.intervals)]
+    options = {"solver": "bisect", "verify": False, "maxsteps": ctx.prec}
+    return [sp.Float(ctx.findroot(lambda z: ctx.polyval(coefficients, z), b, **options), ROOT_DIGITS) for b in brackets]
 
 
 def _zeros_of_quadratic(a: sp.Expr, b: sp.Expr, c: sp.Expr) -> list[sp.Expr]:

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-import gmpy2
 import sympy as sp
-from sympy.printing.str import StrPrinter
 
 from credence.budget import time_budget
 from credence.densities.base import Density
 from credence.errors import DensityError
 from credence.formulas.functions import Stated, stated_function
 from credence.formulas.parse import parse_formula
+from credence.formulas.printing import exact_text
 
 _FIELDS = {
     "name": str, "log_kernel": str, "support": list, "log_normaliser": str | None, "parameters": dict,
@@ -19,28 +18,17 @@ _FIELDS = {
 }  # fmt: skip
 
 
-class _Printer(StrPrinter):  # type: ignore[misc]
-    """Python refuses to print an integer of over 4300 digits."""
-
-    def _print_Integer(self, expr: sp.Integer) -> str:
-        return str(gmpy2.mpz(expr.p))
-
-    def _print_Rational(self, expr: sp.Rational) -> str:
-        return str(gmpy2.mpq(expr.p, expr.q))
-
-
 def to_json(law: Density) -> dict[str, Any]:
     """Everything that defines the density. Whatever follows from the kernel is left out, so that it is derived anew."""
-    text = _Printer().doprint
     symbols = law.parameters.union(*(statement.free_symbols for statement in law.assumptions))
     return {
         "name": law.name,
-        "log_kernel": text(law.log_kernel),
-        "support": [text(end) for end in law.support],
-        "log_normaliser": None if law.log_normaliser is None else text(law.log_normaliser),
+        "log_kernel": exact_text(law.log_kernel),
+        "support": [exact_text(end) for end in law.support],
+        "log_normaliser": None if law.log_normaliser is None else exact_text(law.log_normaliser),
         "parameters": {str(s): "positive" if s.is_positive else "real" for s in sorted(symbols, key=str)},
-        "assumptions": [text(statement) for statement in law.assumptions],
-        "family": law.family and [law.family[0], *map(text, law.family[1])],
+        "assumptions": [exact_text(statement) for statement in law.assumptions],
+        "family": law.family and [law.family[0], *map(exact_text, law.family[1])],
         "stated": sorted(map(list, {node.law.record for node in law.log_kernel.atoms(Stated)})),
     }
 

@@ -129,7 +129,7 @@ def zeros(expr: sp.Expr, support: Support, smooth: bool = False) -> list[sp.Expr
 
 
 def _zeros_through_complex(expr: sp.Expr, support: Support) -> list[sp.Expr]:
-    """A complex function is taken to miss zero unless it is linear; a sum or a real part may be real, and is searched."""
+    """A complex function is taken to miss zero unless it is linear. A sum or a part may be real, so is searched."""
     if not expr.has(Z):
         return []
     if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.Abs):
@@ -212,4 +212,6 @@ def with_known_signs(expr: sp.Expr) -> sp.Expr:
 
 def _require_numbers(expr: sp.Expr, support: Support) -> None:
     if names := sorted(map(str, sp.Tuple(expr, *support).free_symbols - {Z})):
-        raise Undecided(f"cannot tell where {expr} is zero for all values of {', '.join(names)}; give them values")
+        raise Undecided(
+            f"cannot tell where {expr} is zero for all values of {', '.join(names)}; give values, or use assume="
+        )

@@ -51,7 +51,7 @@ def _is_family(node: Node) -> bool:
 
 def family_terms(tree: Node) -> list[Term] | None:
     """The terms of a weighted sum of named families, or None for a formula."""
-    if tree.kind in ("call", "name") and family_name(tree.text) and not tree.names() & {*_VARIABLES, "t"}:
+    if tree.kind in ("call", "name") and family_name(tree.text) and not tree.names() & {*_VARIABLES, "t", "T"}:
         return [(_ONE, tree)]
     terms = weighted_terms(tree, _is_family)
     if terms and any(weight.names() & set(_VARIABLES) for weight, _ in terms):

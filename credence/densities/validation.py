@@ -29,6 +29,7 @@ from credence.formulas import build
 from credence.formulas.enclosure import domain_of, never_negative, proved_sign
 from credence.formulas.logarithm import log_of
 from credence.formulas.pieces import BRANCHING, restricted
+from credence.formulas.printing import brief_text
 from credence.formulas.symbols import Z
 
 
@@ -45,7 +46,7 @@ def from_formula(
 
 
 def _shown(point: sp.Expr) -> str:
-    text = str(point)
+    text = brief_text(point)
     return str(point.evalf(6)) if point.is_number and len(text) > 16 else text
 
 

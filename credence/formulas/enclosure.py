@@ -107,6 +107,10 @@ def _bound_wave(function: Callable[[float], float], crest: float, a: Bounds) -> 
     return max(_down(min(values)), -1.0), min(_up(max(values)), 1.0)
 
 
+def _is_integer(a: Bounds) -> bool:
+    return a[0] == a[1] and a[0].is_integer()
+
+
 def _positive_if(holds: bool) -> Bounds | None:
     return _POSITIVE if holds else None
 
@@ -138,6 +142,7 @@ _RULES: dict[str, Callable[..., Bounds | None]] = {
     "gamma": lambda a: _positive_if(a[0] >= 0),
     "loggamma": lambda a: (-0.13, math.inf) if a[0] >= 0 else None,
     "beta": lambda a, b: _positive_if(min(a[0], b[0]) >= 0),
+    "besselj": lambda order, a: (-1.0, 1.0) if order[0] >= 0 and (a[0] >= 0 or _is_integer(order)) else None,
     "besselk": lambda _, a: _positive_if(a[0] >= 0),
     "expint": lambda _, a: _positive_if(a[0] >= 0),
     "uppergamma": lambda _, a: _positive_if(a[0] >= 0),

@@ -8,10 +8,11 @@ from decimal import Decimal
 from typing import Any
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 from sympy.logic.boolalg import Boolean
 
 from credence.budget import checkpoint, guarded
-from credence.errors import DensityError
+from credence.errors import CredenceError, DensityError
 from credence.formulas import build
 from credence.formulas.build import MAX_DIGITS, TOO_LARGE
 from credence.formulas.symbols import Z
@@ -43,9 +44,11 @@ FUNCTIONS = frozenset({*_ARITIES, *_ALIASES, *_SHORTHANDS, "Max", "Min", "Piecew
 _RELATIONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
 _CONNECTIVES = {"and": sp.And, "or": sp.Or, "not": sp.Not}
 # Past these sizes of a constant argument, SymPy's exact evaluation takes seconds or the value is past the limit.
-_LARGEST_ARGUMENT = dict.fromkeys(("gamma", "factorial", "beta", "binomial"), 25_206)
+_LARGEST_ARGUMENT = dict.fromkeys(("gamma", "factorial", "beta", "binomial", "uppergamma", "lowergamma"), 25_206)
+_LARGEST_ARGUMENT |= dict.fromkeys(("expint", "betainc", "betainc_regularized"), 25_206)
 _LARGEST_ARGUMENT |= dict.fromkeys(("digamma", "polygamma", "zeta", "erfi"), 500)
 _LARGEST_ARGUMENT |= dict.fromkeys(("sinh", "cosh", "Ei", "besseli", "besselj", "besselk"), 230_300)
+_LARGEST_ARGUMENT |= dict.fromkeys(("floor", "ceiling"), 10**18)
 _LARGEST_HYPERGEOMETRIC = 10_000
 _LARGEST_EXPONENT = MAX_DIGITS * math.log(10)
 _TOTAL_DIGITS = 10 * MAX_DIGITS
@@ -203,8 +206,8 @@ class _Builder:
         return build.apply(relation, left, right)
 
     def require_real(self, *operands: sp.Expr) -> None:
-        if any(operand.is_number and not operand.is_comparable for operand in operands):
-            raise DensityError("a constant that is not a real number is compared with another; check its value")
+        if any(not o.is_comparable if o.is_number else o.has(sp.I) and not o.is_real for o in operands):
+            raise DensityError("a value that is not real is compared or rounded; take its re, im or abs")
 
     def call(self, name: str, children: tuple[Node, ...]) -> sp.Basic:
         if name not in FUNCTIONS and name not in self.functions:
@@ -223,16 +226,21 @@ class _Builder:
         arguments = [self.value(child) for child in children]
         if name in ("Eq", "Ne"):
             return self.relation(getattr(sp, name), *arguments)
-        return self.limited(self.function(name, arguments))
+        try:
+            return self.limited(self.function(name, arguments))
+        except CredenceError:
+            raise
+        except (ValueError, NoConvergence):  # mpmath's reports of an argument outside a function's domain or reach
+            raise DensityError(f"{name} has no value at the constant that it is given; check its domain") from None
 
     def function(self, name: str, arguments: list[sp.Expr]) -> sp.Expr:
         constants = [argument for argument in arguments if argument.is_number]
         if name in _LARGEST_ARGUMENT and any(_size(constant) > _LARGEST_ARGUMENT[name] for constant in constants):
-            raise DensityError(f"{name} is given a constant above {_LARGEST_ARGUMENT[name]:,}; use loggamma or rescale")
+            raise DensityError(f"{name} is given a constant above {_LARGEST_ARGUMENT[name]:,}; rescale the formula")
         if name == "exp" and constants:
             self.require_small_exponent(constants[0])
-        if name in ("Max", "Min", "Heaviside"):
-            self.require_real(*constants)
+        if name in ("Max", "Min", "Heaviside", "floor", "ceiling"):
+            self.require_real(*arguments)
         if name in _ROOTS:
             return self.power(arguments[0], _ROOTS[name])
         if name in _SHORTHANDS:

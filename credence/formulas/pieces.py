@@ -6,6 +6,7 @@ from functools import cache
 import sympy as sp
 from sympy.core.relational import Relational
 
+from credence.budget import checkpoint
 from credence.formulas import build
 from credence.formulas.enclosure import Bounds, proved_sign
 
@@ -41,6 +42,7 @@ def _branch(node: sp.Basic, args: list[sp.Expr], sign_of: SignOf) -> sp.Basic | 
         losing = -1 if isinstance(node, sp.Max) else 1
         kept = list(args)
         for candidate in args:
+            checkpoint()
             if any(sign_of(candidate - other) in (losing, 0) for other in kept if other is not candidate):
                 kept.remove(candidate)
         return build.apply(node.func, *kept) if len(kept) > 1 else kept[0]

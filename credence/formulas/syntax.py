@@ -5,6 +5,7 @@ each term of a flat sum. `&` and `|` bind more loosely than comparisons, so `z >
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NoReturn
@@ -100,7 +101,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.pending = list(_tokens(text))[::-1]
-        self.depth = 0
+        self.depths: Counter[str] = Counter()
 
     def whole(self) -> Node:
         node = self.disjunction()
@@ -124,12 +125,12 @@ class _Reader:
             f"{_ADVICE.get(token.text, advice)}"
         )
 
-    def deeper(self, rule: Callable[[], Node]) -> Node:
-        self.depth += 1
-        if self.depth > MAX_NESTING:
-            raise DensityError(f"calls, brackets, powers and signs are nested more than {MAX_NESTING} deep; simplify")
+    def deeper(self, rule: Callable[[], Node], nested: str = "calls, brackets and signs") -> Node:
+        self.depths[nested] += 1
+        if self.depths[nested] > MAX_NESTING:
+            raise DensityError(f"{nested} are nested more than {MAX_NESTING} deep; simplify the formula")
         node = rule()
-        self.depth -= 1
+        self.depths[nested] -= 1
         return node
 
     def disjunction(self) -> Node:
@@ -173,7 +174,7 @@ class _Reader:
             operand = self.deeper(self.signed)
             return operand if sign == "+" else Node("negate", children=(operand,))
         base = self.atom()
-        return Node("power", children=(base, self.deeper(self.signed))) if self.take("**") else base
+        return Node("power", children=(base, self.deeper(self.signed, "powers"))) if self.take("**") else base
 
     def atom(self) -> Node:
         if self.take("("):
