@@ -49,10 +49,19 @@ def context(bits: int) -> Any:
     return ctx
 
 
+@lru_cache(maxsize=256)
+def _slow_constant(constant: sp.Expr, digits: int) -> sp.Expr:
+    """One that takes root finding, which `evalf` would repeat wherever it occurs."""
+    return constant.evalf(digits)
+
+
 @lru_cache(maxsize=4096)
 def _evaluated(constant: sp.Expr, bits: int) -> Any:
     digits = bits // 3 + 10
-    value = constant.evalf(digits, maxn=4 * digits)
+    slow = {
+        leaf: _slow_constant(leaf, 1 << (digits + 20).bit_length()) for leaf in constant.atoms(sp.erfinv, sp.erfcinv)
+    }
+    value = constant.xreplace(slow).evalf(digits, maxn=4 * digits)
     if not (value.is_Number and value.is_extended_real):
         raise AccuracyError(f"the constant {constant} has no real numerical value; check the formula")
     return value._as_mpf_val(bits)

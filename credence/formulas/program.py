@@ -84,6 +84,9 @@ class _Builder:
             return self.value(expr.rewrite(sp.Piecewise))
         if expr.has(sp.I):
             return self.step("complex", *map(self.value, self.symbols), detail=(expr, self.symbols))
+        if isinstance(expr, sp.hyper):
+            name = f"hyp{len(expr.ap)}f{len(expr.bq)}"
+            return self.step("call", *map(self.value, (*expr.ap, *expr.bq, expr.argument)), detail=name)
         arguments, name = list(map(self.value, expr.args)), type(expr).__name__
         if isinstance(expr, Stated):
             return self.step("stated", *arguments, detail=expr)

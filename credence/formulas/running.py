@@ -119,9 +119,11 @@ def _through_complex(expr: Any, symbols: Any, arguments: list[Array], arithmetic
 
 def _is_lost(step: Step, value: Array, arguments: list[Array], known: list[Array], arithmetic: Arithmetic) -> Array:
     """Where this step makes much of an argument that had overflowed, underflowed or cancelled to 0."""
-    if step.operation == "multiply" and arithmetic is DOUBLES:
-        a, b = map(abs, arguments)
-        return (np.maximum(a, b) == math.inf) & (np.minimum(a, b) < 1e-100)
+    if step.operation == "multiply" and not isinstance(arithmetic, Mpmath):
+        a, b = (arithmetic.log2_size(x) for x in arguments)
+        large, small = np.maximum(a, b), np.minimum(a, b)
+        least, moderate = (-990, 64) if arithmetic is DOUBLES else (-(1 << 29), 1 << 24)
+        return ((large == math.inf) & (small < -moderate)) | ((small < least) & (large > moderate))
     if step.operation not in ("logabs", "log1p", "power", "call"):
         return False
     if step.operation == "power" and step.detail.is_Rational and step.detail >= 1:

@@ -15,6 +15,7 @@ Array = Any
 
 _LAGUERRE_NODES = 24
 _SCIPY_NAMES = {"loggamma": "gammaln", "erf": "erf", "erfc": "erfc", "gamma": "gamma", "digamma": "psi"}
+_SCIPY_NAMES |= {name: name for name in ("hyp0f1", "hyp1f1", "hyp2f1", "erfinv", "erfcinv")}
 _MPMATH_NAMES = {"ceiling": "ceil", "LambertW": "lambertw", "Ei": "ei", "Si": "si", "Ci": "ci", "polygamma": "psi"}
 # exp, sin and their kin need as many bits as their argument has before the point.
 LARGEST_MAGNITUDE = 1 << 16

@@ -11,8 +11,9 @@ from credence.densities.singularities import breakpoints_of
 from credence.errors import CredenceError
 from credence.formulas import build
 from credence.formulas.logarithm import open_logarithms
-from credence.formulas.parse import exact, parse_formula
+from credence.formulas.parse import CONSTANTS, exact, parse_formula
 from credence.formulas.symbols import Z
+from credence.formulas.syntax import read
 from credence.posterior.existence import FAR, divergent_sides, tail_is_integrable
 from credence.quadrature.product import LINE, Shape, Sources
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 def read_function(w: Any) -> Any:
     """A callable as it is; a formula, a condition or a SymPy expression as an expression in Z."""
     if isinstance(w, str):
-        w = parse_formula(w)
+        w = parse_formula(w, {name: sp.Symbol(name, real=True) for name in read(w).names() - CONSTANTS.keys()})
     if not isinstance(w, sp.Basic):
         if callable(w):
             return w
@@ -57,7 +58,7 @@ def unbounded_expectation(problem: "Problem", w: sp.Expr, exponential: bool) -> 
         if any(not _is_bounded(w, point + side / FAR) for point in points for side in (-1, 1)):
             sources = [Sources(factor, integrand.bits) for factor in product.factors]
             for pole, side in divergent_sides(sources, integrand.lower, integrand.upper):
-                ways.append({Z: min(points, key=lambda point: abs(point - sp.Rational(pole))) + side / FAR})
+                ways.append({Z: min(points, key=lambda point: abs(point - exact(pole))) + side / FAR})
         for way in ways:
             try:
                 total += asymptotics.sign(w, FAR, where=way) * math.inf

@@ -91,7 +91,9 @@ class Problem:
         return cls(spec.on_line(spec.prior), tuple(groups), log_scale, zeros=tuple(zeros), errors=shared)
 
     @classmethod
-    def on_line(cls, prior: Density, observations: Iterable[Sequence[Any]], log_scale: bool = False) -> "Problem":
+    def on_line(
+        cls, prior: Density | None, observations: Iterable[Sequence[Any]], log_scale: bool = False
+    ) -> "Problem":
         """From (errors, position, scale, count) for each observation, with everything exact and already on the line."""
         members: dict[Density, list[Sequence[Any]]] = {}
         for errors, *observation in observations:
@@ -164,7 +166,7 @@ class Problem:
     def support(self) -> tuple[sp.Expr, sp.Expr]:
         """Its ends, as rationals or ±oo."""
         lower, upper = self.integrand.lower, self.integrand.upper
-        return -sp.oo if lower is None else sp.Rational(lower), sp.oo if upper is None else sp.Rational(upper)
+        return -sp.oo if lower is None else exact(lower), sp.oo if upper is None else exact(upper)
 
     def clusters(self) -> list[Anchor]:
         """In order: one anchor for each cluster of sources, each kink or pole, and each finite end of the support."""

@@ -241,7 +241,7 @@ class Distribution(Displayed):
             weights = formula_weight(compiled(w.xreplace({Z: sp.exp(Z)}) if self._exponential else w, (Z,)))
         else:
             weights = function_weight(w, self.digits, self._exponential)
-        return self._expectation(weights, Growth(math.inf, math.inf), breaks)
+        return self._expectation(weights, Growth(power=16, depth=100), breaks)
 
     def _expectation(self, weights: Weights, growth: Growth, breaks: tuple[Anchor, ...] = ()) -> Any:
         return self._result(self.line.expectations(weights, growth, breaks).values[0])

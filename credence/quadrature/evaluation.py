@@ -29,6 +29,7 @@ _EPSILON = 2.0**-52
 _ROUGHNESS = 1e-13
 _MODERATE = 1e100
 _BLOCK = 1 << 15
+_LONG = 64
 _REMEMBERED = 1 << 20
 _SYMBOLS = (Z, COVARIATE)
 
@@ -40,8 +41,9 @@ class Terms(Sources):
         super().__init__(factor, bits)
         self.compiled = compiled(factor.shape.log_kernel, _SYMBOLS)
         self.counts = factor.counts.astype(float)
-        self.unit = len(self.scales) == 1 and abs(self.scales[0]) == 1 and int(self.scales[0])
-        self.rounded_scales = DOUBLES.numbers(self.scales)
+        self.has_ties = bool((factor.counts > 1).any())
+        self.rounded_scales = factor.scales.floats()
+        self.unit = len(factor.scales) == 1 and factor.scales.values[0] in (1, -1) and int(self.rounded_scales[0])
         self._origins: dict[sp.Expr, Array] = {}
         self._rounded: dict[tuple[sp.Expr, Exact], Array] = {}
 
@@ -50,12 +52,21 @@ class Terms(Sources):
             self._origins[root] = self.where(root)
         return self._origins[root]
 
-    def _distances(self, root: sp.Expr, anchor: Exact) -> Array:
+    def distances(self, root: sp.Expr, anchor: Exact) -> Array:
+        """From the anchor to where each source's argument is `root`, rounded."""
         if (distances := self._rounded.get((root, anchor))) is None:
             if len(self._rounded) * (len(self.counts) + 64) > _REMEMBERED:
                 self._rounded.clear()
-            distances = self._rounded[root, anchor] = DOUBLES.rationals(self.origins(root) - anchor)
+            distances = self._rounded[root, anchor] = self._less(root, anchor)
         return distances
+
+    def _less(self, root: sp.Expr, anchor: Exact) -> Array:
+        factor = self.factor
+        if len(factor) < _LONG or not factor.positions.are_doubles or factor.covariates is not None:
+            return DOUBLES.rationals(self.origins(root) - anchor)
+        if len(factor.scales) == 1:
+            return factor.positions.minus(anchor + self.scales[0] * self.numbers(root)[0], self.bits)
+        return factor.positions.minus(anchor, self.bits) - self.rounded_scales * float(root)
 
     def _over_scale(self, distances: Array, scales: Array) -> Array:
         return distances if self.unit == 1 else -distances if self.unit else distances / scales
@@ -69,7 +80,7 @@ class Terms(Sources):
         def one(symbol: int, root: sp.Expr) -> Array:
             if symbol:
                 return DOUBLES.rationals(self._covariates(root))[None, :]
-            distances = np.array([self._distances(root, anchor) for anchor in points.anchors])[points.index]
+            distances = np.array([self.distances(root, anchor) for anchor in points.anchors])[points.index]
             residuals = distances - offsets[:, None]
             if points.stray:
                 residuals[np.abs(residuals) * 1024 < np.abs(distances)] = math.nan
@@ -80,7 +91,7 @@ class Terms(Sources):
         shape = len(points), len(self.counts)
         if values.shape != shape or errors.shape != shape:
             values, errors = np.broadcast_to(values, shape), np.broadcast_to(errors, shape)
-        return values * self.counts, errors * self.counts
+        return (values * self.counts, errors * self.counts) if self.has_ties else (values, errors)
 
     def settled(self, points: Points, rows: Array, columns: Array, bits: Array, allowed: Any) -> tuple[Array, Array]:
         """Some terms in MPFR, and log₂ of their errors. See `settle`."""
@@ -177,24 +188,16 @@ class ProductIntegrand(Integrand):
             raise CredenceError(
                 "no value of the parameter makes all of the data possible; use a prior or likelihood with wider support"
             )
-        self.reach = max((anchor.width for anchor in self._anchors), default=mpq(0))
         self.is_precise = not any(terms.compiled.program.doubles_only for terms in self.terms)
         self.size = sum(len(factor) for factor in product.factors)
 
     @cached_property
     def _anchors(self) -> list[Anchor]:
-        anchors: list[Anchor] = []
-        for terms in self.terms:
-            shape = terms.factor.shape
-            widths = [terms.widths(width) for _, width in shape.landmarks]
-            for (centre, _), width in zip(shape.landmarks, widths, strict=True):
-                anchors += map(Anchor, terms.where(centre), width)
-            narrowest = np.minimum.reduce(widths) if widths else terms.widths(sp.S.One)
-            for point in {*shape.breakpoints, *shape.poles}:
-                anchors += [
-                    Anchor(position, width, True) for position, width in zip(terms.where(point), narrowest, strict=True)
-                ]
-        return [anchor for anchor in anchors if anchor.width]
+        return [anchor for terms in self.terms for anchor in terms.anchors()]
+
+    @cached_property
+    def reach(self) -> Exact:  # type: ignore[override]
+        return max((anchor.width for anchor in self.anchors(None, None)), default=mpq(0))
 
     def with_bits(self, bits: int) -> "ProductIntegrand":
         return ProductIntegrand(self.product, bits)
@@ -357,9 +360,7 @@ def _block(points: Points, start: int, size: int) -> Points:
     """Some rows, with only the anchors that they use."""
     if size >= len(points) and len(points.anchors) < 16:
         return points
-    part = points.take(slice(start, start + size))
-    used, index = np.unique(part.index, return_inverse=True)
-    return Points([part.anchors[i] for i in used], index, part.mantissa, part.exponent, part.stray)
+    return points.take(slice(start, start + size)).compact()
 
 
 def _totals(values: Array, errors: Array) -> tuple[Array, Array]:

@@ -52,11 +52,16 @@ class Points:
     def take(self, rows: Array) -> "Points":
         return Points(self.anchors, self.index[rows], self.mantissa[rows], self.exponent[rows], self.stray)
 
+    def compact(self) -> "Points":
+        """The same points, with only the anchors that they use."""
+        used, index = np.unique(self.index, return_inverse=True)
+        return Points([self.anchors[i] for i in used], index, self.mantissa, self.exponent, self.stray)
+
     def offsets(self, arithmetic: Arithmetic) -> Array:
         return arithmetic.scaled(self.mantissa, self.exponent)
 
     def minus(self, centre: Exact, arithmetic: Arithmetic) -> Array:
-        return arithmetic.numbers([anchor - centre for anchor in self.anchors])[self.index] + self.offsets(arithmetic)
+        return arithmetic.rationals(np.array(self.anchors, object) - centre)[self.index] + self.offsets(arithmetic)
 
     def exact(self, row: int) -> Exact:
         return self.anchors[self.index[row]] + mpq(self.mantissa[row]) * mpq(2) ** int(self.exponent[row])
@@ -81,6 +86,8 @@ class Integrand(ABC):
     upper: Exact | None
     reach: Exact = mpq(0)
     """The width of the widest feature, where no anchor records it."""
+    rims: frozenset[Exact] = frozenset()
+    """Where a `focused` integrand is cut off."""
     is_precise = False
     """Whether it can be evaluated beyond double precision."""
     bits = 256

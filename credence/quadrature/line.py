@@ -36,6 +36,16 @@ class Expectations(NamedTuple):
     error: Any
 
 
+def _is_cut_off(mesh: Mesh, digits: int) -> bool:
+    rims, positions = mesh.survey.integrand.rims, mesh.survey.layout.positions
+    rows = [
+        row
+        for row, panel in enumerate(mesh.panels if rims else ())
+        if panel.start == 0 and panel.is_linear and positions[panel.arm // 2] in rims
+    ]
+    return bool(rows) and (mesh.samples.heights[rows, :, 0] - mesh.levels).max() > -2.3 * digits - 10
+
+
 class Line:
     def __init__(self, integrand: Integrand, digits: int | None, ends: Sequence[Exact | None] | None = None) -> None:
         self._given, self.digits, self._limits = integrand, digits, ends
@@ -47,7 +57,7 @@ class Line:
     @cached_property
     def integrand(self) -> Integrand:
         """The integrand given, unless a peak turns out so narrow or steep that the rounding of log x would show."""
-        if self._limits is not None:
+        if self._limits is not None or not self._given.is_precise:
             return self._given
         first = self._survey(self._given, (self._given.lower, self._given.upper), STEADY, ())
         size = max(0, *(binary_exponent(anchor.position) for anchor in first.layout.anchors))
@@ -110,6 +120,9 @@ class Line:
 
     def expectations(self, weights: Weights, growth: Growth = STEADY, breaks: tuple[Anchor, ...] = ()) -> Expectations:
         guide, totals, error = self._totals(self.converged(self.survey(growth, breaks), weights))
+        if _is_cut_off(guide, self.digits or DOUBLE_DIGITS):  # the weight grows faster than was supposed
+            whole = survey(self.integrand, self.ends[0], self.ends[1], growth.depth + 100, breaks)
+            guide, totals, error = self._totals(self.converged(whole, weights))
         arithmetic = Mpmath(self.bits)
         mass, *others = map(arithmetic.number, totals)
         first, *levels = guide.levels.tolist()

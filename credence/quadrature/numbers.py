@@ -60,6 +60,22 @@ class Numbers:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def are_doubles(self) -> bool:
+        return bool(self.values.dtype != object)
+
+    def minus(self, origin: Exact, bits: int) -> Array:
+        """For doubles: each number less `origin`, with a single rounding; nan out of range."""
+        if not self.logarithmic:
+            high = DOUBLES.number(origin)
+            return (self.values - high) - (float(origin - mpq(high)) if high == high else 0)
+        unit = math.exp(min(max(origin, -700), 700))
+        with Mpfr(bits).active():
+            sizes, rest = np.abs(self.values), float(_logarithm(mpq(unit)) - origin)
+            ratios = sizes / unit
+            far = np.where((ratios > 1e-300) & (ratios < 1e300), np.log(ratios), np.log(sizes) - math.log(unit))
+            return np.where(ratios > 0.5, np.where(ratios < 2, np.log1p((sizes - unit) / unit), far), far) + rest
+
     def take(self, rows: Any) -> "Numbers":
         return replace(self, values=self.values[rows])
 

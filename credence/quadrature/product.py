@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from gmpy2 import mpq
 from credence.formulas.arithmetic import Array, Exact, bits_for, rational
 from credence.formulas.compile import compiled
 from credence.formulas.symbols import Z
+from credence.quadrature.integrand import Anchor
 from credence.quadrature.numbers import Numbers
 
 if TYPE_CHECKING:
@@ -85,8 +86,15 @@ class Sources:
 
     def __init__(self, factor: Factor, bits: int) -> None:
         self.factor, self.bits = factor, bits
-        self.positions, self.scales = factor.positions.rationals(bits), factor.scales.rationals(bits)
         self.covariates = factor.covariates.rationals(bits) if factor.covariates else None
+
+    @cached_property
+    def positions(self) -> Array:
+        return self.factor.positions.rationals(self.bits)
+
+    @cached_property
+    def scales(self) -> Array:
+        return self.factor.scales.rationals(self.bits)
 
     def numbers(self, expr: sp.Expr) -> Array:
         """A constant of the shape, for each source."""
@@ -102,14 +110,33 @@ class Sources:
         return self.positions if z == 0 else self.positions - self.scales * self.numbers(z)
 
     def widths(self, width: sp.Expr) -> Array:
-        return np.broadcast_to(abs(self.scales * self.numbers(width)), len(self.factor))
+        return np.resize(abs(self.scales * self.numbers(width)), len(self.factor))
 
     def support(self) -> tuple[Exact | None, Exact | None]:
         ends = self.factor.shape.support
-        lower, upper = ends if self.scales[0] < 0 else ends[::-1]
-        return None if lower.is_infinite else self.where(lower).max(), None if upper.is_infinite else self.where(
-            upper
-        ).min()
+        lower, upper = ends if self.factor.is_mirrored else ends[::-1]
+        return self._tightest(lower, np.max), self._tightest(upper, np.min)
+
+    def _tightest(self, end: sp.Expr, choose: Any) -> Exact | None:
+        if end.is_infinite:
+            return None
+        factor = self.factor
+        if len(factor) > 2 and len(factor.scales) == 1 and factor.covariates is None and factor.positions.are_doubles:
+            sizes = np.abs(factor.positions.values) if factor.positions.logarithmic else factor.positions.values
+            return choose(Sources(factor.take([sizes.argmin(), sizes.argmax()]), self.bits).where(end))
+        return choose(self.where(end))
+
+    def anchors(self) -> list[Anchor]:
+        shape, anchors = self.factor.shape, []
+        widths = [self.widths(width) for _, width in shape.landmarks]
+        for (centre, _), width in zip(shape.landmarks, widths, strict=True):
+            anchors += list(map(Anchor, self.where(centre), width))
+        if points := {*shape.breakpoints, *shape.poles}:
+            narrowest = np.minimum.reduce(widths) if widths else self.widths(sp.S.One)
+            anchors += [
+                Anchor(*pair, True) for point in points for pair in zip(self.where(point), narrowest, strict=True)
+            ]
+        return [anchor for anchor in anchors if anchor.width]
 
 
 @lru_cache(maxsize=256)
@@ -135,19 +162,20 @@ class Product:
 
     def integrand(self, digits: int | None = None) -> "ProductIntegrand":
         """The product in numbers, good for results of this many digits."""
-        from credence.quadrature.evaluation import ProductIntegrand
+        from credence.quadrature.crowd import integrand_of
 
         # Rounding a position must not show, even in a peak far narrower than its distance from 0.
-        return ProductIntegrand(self, 192 + 2 * bits_for(digits or 0) + 2 * self._span())
+        least, most = self.exponents()
+        return integrand_of(self, 192 + 2 * bits_for(digits or 0) + 2 * (most - least), in_doubles=digits is None)
 
-    def _span(self) -> int:
-        """The most binary orders of magnitude between any two of its numbers."""
+    def exponents(self) -> tuple[int, int]:
+        """The binary orders of magnitude of its smallest and largest numbers."""
         exponents = [0]
         for factor in self.factors:
             exponents += _shape_exponents(factor.shape)
             for numbers in (factor.positions, factor.scales):
                 exponents += [12] if numbers.logarithmic else numbers.exponents()
-        return max(exponents) - min(exponents)
+        return min(exponents), max(exponents)
 
 
 @lru_cache(maxsize=1024)

@@ -45,6 +45,8 @@ def survey(
     integrand: Integrand, lower: Exact | None, upper: Exact | None, depth: float, breaks: tuple[Anchor, ...] = ()
 ) -> Survey:
     """Peaks matter if they come within `depth` of the highest, in log mass."""
+    if integrand.rims:
+        lower, upper = integrand.lower, integrand.upper
     anchors = clustered([*integrand.anchors(lower, upper), *breaks], lower, upper)
     for _ in range(_MOST_SURVEYS):
         layout = Layout(anchors, lower, upper, integrand.reach)

@@ -150,7 +150,7 @@ class PreciseTable:
         survey = self.mesh.guide.survey
         with self.arithmetic.active():
             row = min(max(bisect_left(self.before, mass) - 1, 0), len(self.panels) - 1)
-            panel, tolerance = self.panels[row], gmpy2.exp(mpfr(self.mesh.log_error))
+            panel, tolerance = self.panels[row], gmpy2.exp(mpfr(self.mesh.log_error)) + gmpy2.exp2(12 - self.mesh.bits)
             anchor, sign = self.layout.positions[panel.arm // 2], 1 if panel.arm % 2 else -1
             if max(abs(panel.start), abs(panel.stop), abs(panel.shift) if panel.is_linear else 0) > 1 << 24:
                 raise AccuracyError("this quantile is too far out to represent; ask for a less extreme one")
@@ -160,8 +160,17 @@ class PreciseTable:
             ratio = abs(guess - anchor) / self.layout.units[panel.arm]
             s = ratio * gmpy2.exp2(-panel.shift) if panel.is_linear else gmpy2.log2(ratio)
             level = survey.logs.reference + mpq(self.mesh.guide.levels[0])
+            untried = {low, high}
             for _ in range(_NEWTON_STEPS + self.mesh.bits):
-                s = s if low < s < high else (low + high) / 2
+                if not low < s < high:
+                    # The answer is often an edge: the centre of a symmetric law is its anchor.
+                    edge = low if s <= low else high
+                    s = (
+                        edge + (low + high - 2 * edge) * gmpy2.exp2(4 - self.mesh.bits)
+                        if edge in untried
+                        else (low + high) / 2
+                    )
+                    untried.discard(edge)
                 offset, excess = self._offset(panel, s), sign * (self._left_of(row, s) - mass)
                 position = anchor + mpq(offset)
                 log_density = mpq(survey.integrand.log_at(position, self.mesh.bits // 2)) - level
