@@ -7,6 +7,7 @@ put on the log scale, where poles and very heavy tails are harmless.
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import sympy as sp
 
 from credence.asymptotics import Oscillates, Unsettled, integrable
@@ -107,6 +108,8 @@ def charts_of(law: Law, score: Score, weight: Weight | None) -> tuple[Chart, ...
     """Charts that together cover the observations which can be recorded."""
     log_density = law.log_density + (weight.log_kernel(law.discrete) if weight else 0)
     supports = [law.support, weight.shape.support] if weight else [law.support]
+    if weight and law.discrete and not weight.records(np.zeros(1))[0]:
+        supports.append((sp.S.One, sp.oo))
     kinks = (*law.breakpoints, *score.breakpoints, *(weight.shape.breakpoints if weight else ()))
     marks = (*law.landmarks, *score.landmarks, *(weight.shape.known_landmarks or () if weight else ()))
     charts = []

@@ -36,7 +36,7 @@ Functions = Callable[[Array, Array], Sequence[Array]]
 """From rows and the scores there, less each row's `centre`: the functions whose expectations must converge."""
 
 _TOLERANCE, _LOOSEST, _ACCEPTED = 1e-10, 1e-4, 100
-_NUDGES = np.array([0, 1e-9, -1e-9, 0.4, -0.4])
+_NUDGES = np.array([1e-9, -1e-9, 0.4, -0.4])  # never on a jump, where rounding would decide the side
 _DEPTH = 55
 _RUNGS = np.array([6.0, 12, 24, 70]), np.array([300, 1e4, 1e6, 1e9]), 10.0 ** np.array([13, 18, 26, 40, 60])
 _SHORT_SUM, _TERMS, _WINDOW_EDGE, _WINDOW_WIDTH = 300, 40, 22.0, 2.2

@@ -1,6 +1,7 @@
 """The law of an observation given θ, a selection weight, and the score that leads from one law to another."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ DATUM, UNIT = sp.Symbol("x", real=True), sp.Symbol("unit", positive=True)
 ANCHOR, OFFSET, REFERENCE, _SLACK = (sp.Dummy(name, real=True) for name in ("a", "t", "r", "slack"))
 
 _USUAL_SLACK = 2.0**11
+_FLOOR = -(sp.Integer(10) ** 250)
 
 
 def evaluate(expr: sp.Expr, values: dict[sp.Symbol, Any], slack: Any = 1.0) -> Array:
@@ -32,11 +34,19 @@ def evaluate(expr: sp.Expr, values: dict[sp.Symbol, Any], slack: Any = 1.0) -> A
     if not expr.free_symbols:
         return np.full(shape, float(expr))
     factor = 1 / (_USUAL_SLACK * slack)
-    scaled = compile_expression(sp.Mul(_SLACK, expr, evaluate=False), (*values, _SLACK))(*values.values(), factor)
+    scaled = compile_expression(_scaled(expr), (*values, _SLACK))(*values.values(), factor)
     with np.errstate(over="ignore"):
-        return np.broadcast_to(scaled / factor, shape)
+        result = scaled / factor
+    return np.broadcast_to(np.where(result < -1e200, -np.inf, result), shape)
 
 
+@lru_cache(maxsize=1024)
+def _scaled(expr: sp.Expr) -> sp.Expr:
+    """A gap in a density becomes a deep finite floor, since a rounding error cannot be estimated at −∞."""
+    return sp.Mul(_SLACK, build.substitute(expr, {-sp.oo: _FLOOR}), evaluate=False)
+
+
+@lru_cache(maxsize=1024)
 def increment(expr: sp.Expr, variable: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> sp.Expr:
     """The change in `expr` as `variable` − `origin` goes from REFERENCE to ANCHOR + OFFSET."""
     there, here = (build.substitute(expr, {variable: origin + point}) for point in (ANCHOR + OFFSET, REFERENCE))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from credence.asymptotics import DependsOnParameters, assuming
 from credence.budget import guarded
 from credence.densities import Density, density, parse_family
 from credence.densities.constants import POSITIVE, REAL, Support, known_order
@@ -121,7 +122,12 @@ def _counts(name: str, terms: list[tuple[Node, Node]]) -> Likelihood:
 
 
 def _family(text: str) -> Likelihood:
-    f = parse_family(text, _NAMES)
+    try:
+        f = parse_family(text, _NAMES)
+    except DependsOnParameters as doubt:  # the sign of a scale such as 1/theta, which the family needs positive
+        with assuming(doubt.condition):
+            f = parse_family(text, _NAMES)
+        f = replace(f, assumptions=(*f.assumptions, doubt.condition))
     if f.log_normaliser is None or f.known_landmarks is None:
         raise DensityError(f"{f.name} has no normalising constant in closed form; choose another family")
     centre, width = f.landmarks[0]

@@ -76,4 +76,4 @@ def moments(probability: Array, scores: Sequence[Array]) -> Moments:
 
 def posterior_moments(study: Study, directions: Sequence[str]) -> Moments:
     probability, values = study.sample(lambda points: [points.score(direction) ** 2 for direction in directions])
-    return moments(probability, [values.score(direction) for direction in directions])
+    return moments(probability.ravel(), [values.score(direction).ravel() for direction in directions])

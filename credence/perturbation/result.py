@@ -227,9 +227,10 @@ class Sensitivity(Displayed):
         probability, values = self.study.sample(
             lambda points: [score(points) ** 2, *(points.parameter(name) ** p for name, p in orders.items() if p)]
         )
-        tilted = probability * centred(probability, score(values))
+        probability = probability.ravel()
+        tilted = probability * centred(probability, score(values).ravel())
         for name in filter(orders.get, effects):
-            deviation = centred(probability, values.parameter(name))
+            deviation = centred(probability, values.parameter(name).ravel())
             std = math.sqrt(probability @ deviation**2)
             widening = float(tilted @ deviation**2 / (2 * std)) if orders[name] == 4 else None
             effects[name] = Effect(float(tilted @ deviation), widening, std)

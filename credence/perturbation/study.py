@@ -6,7 +6,7 @@ That of a weight is −n·m(θ), since the weight of the data themselves does no
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -21,18 +21,17 @@ from credence.formulas.symbols import Z
 from credence.perturbation.charts import Coordinate
 from credence.perturbation.conditional import Conditional
 from credence.perturbation.growth import has_finite_moment, probes
-from credence.perturbation.laws import ANCHOR, DATUM, OFFSET, REFERENCE, THETA, UNIT, evaluate, increment
+from credence.perturbation.laws import DATUM, THETA, UNIT, evaluate
 from credence.perturbation.moments import Functions, Moments
 from credence.perturbation.observed import Block, General, Placed
-from credence.perturbation.paths import Path, Undefined, inside, log_normaliser
+from credence.perturbation.paths import Path, Undefined
+from credence.perturbation.points import Points
 from credence.perturbation.window import Axis
 from credence.posterior import Posterior, Problem
 from credence.quadrature.batch_panels import Array
 from credence.quadrature.distribution import Distribution
 from credence.quadrature.integrand import Anchor, FunctionIntegrand
 
-_ORIGIN = sp.Dummy("origin", real=True)
-_CHUNK = 1 << 17
 _SHOWN_IN_TAILS = 4
 _DEPTH, _MOMENT_MARGIN = 150.0, 30.0
 
@@ -123,18 +122,17 @@ class OneParameter:
         ends = (problem.integrand.lower, -math.inf), (problem.integrand.upper, math.inf)
         lower, upper = (far if end is None else float(end - origin) for end, far in ends)
         reference = float(np.clip(anchors[0], lower + widths[0] * 1e-9, upper - widths[0] * 1e-9))
-        known: dict[bytes, Points] = {}
 
         def log_density(anchor: Array, offset: Array) -> Array:
-            points = known.setdefault(anchor.tobytes() + offset.tobytes(), Points(self, anchor, offset, reference))
+            points = Points(self, anchor, offset, reference)
             return np.asarray(points.of_parameter(self.prior.log_kernel) + points.log_likelihood())
 
         axis = Axis(log_density, anchors, widths, lower, upper)
-        kinks = [float(point) - self.origin for point in self._prior_score[1]]
+        kinks = [float(point) - self.origin for point in self.prior_score[1]]
         return axis.with_kinks(np.concatenate([kinks, *map(kinks_of, self.blocks, self.columns)]))
 
     @cached_property
-    def _prior_score(self) -> tuple[sp.Expr, list[sp.Expr]]:
+    def prior_score(self) -> tuple[sp.Expr, list[sp.Expr]]:
         """The prior's score on the line, and its kinks."""
         if self.prior_path is None:
             return sp.S.Zero, []
@@ -144,14 +142,18 @@ class OneParameter:
         )
         return line.pulled(score.expr), [line.of(point) for point in score.breakpoints]
 
-    def points(self, anchor: Array, offset: Array) -> "Points":
+    @cached_property
+    def panels(self) -> dict[Any, Array]:
+        """The costly values found so far on each panel, since several integrals share most of their panels."""
+        return {}
+
+    def points(self, anchor: Array, offset: Array) -> Points:
         """Points with values measured from the posterior's peak."""
         return Points(self, anchor, offset, self.axis.middle[0])
 
-    def sample(self, functions: Functions) -> tuple[Array, "Points"]:
+    def sample(self, functions: Functions) -> tuple[Array, Points]:
         nodes, _ = self.axis.nodes(lambda anchor, offset, _: functions(self.points(anchor, offset)))
-        anchor = np.broadcast_to(nodes.anchor, nodes.offset.shape)
-        return nodes.probability.ravel(), self.points(anchor.ravel(), nodes.offset.ravel())
+        return nodes.probability, self.points(nodes.anchor, nodes.offset)
 
     def moved(self, delta: Any, directions: Sequence[str]) -> Moments:
         from credence.perturbation.influence import moved_moments
@@ -159,7 +161,7 @@ class OneParameter:
         return moved_moments(self, delta, directions)
 
     def has_variance(self, direction: str) -> bool:
-        score = self._prior_score[0] if direction == "prior" else self._symbolic_score(direction)
+        score = self.prior_score[0] if direction == "prior" else self._symbolic_score(direction)
         return score is None or self.exact_problem is None or self.exact_problem.has_expectation(score**2)
 
     def _symbolic_score(self, direction: str) -> sp.Expr | None:
@@ -216,89 +218,3 @@ class OneParameter:
 
 def kinks_of(block: Block, columns: dict[sp.Symbol, Array]) -> Array:
     return np.concatenate([np.empty(0), *(evaluate(kink, columns) for kink in block.kinks)])
-
-
-class Points:
-    """Functions of θ at origin + anchor + offset, each less its value at origin + reference."""
-
-    def __init__(self, study: OneParameter, anchor: Array, offset: Array, reference: float) -> None:
-        self.study, self.reference = study, reference
-        self.anchor, self.offset = np.broadcast_arrays(anchor, offset)
-        self._known: dict[str, Array] = {}
-
-    def of_parameter(self, expr: sp.Expr) -> Array:
-        """An expression in Z on the line."""
-        values = {ANCHOR: self.anchor, OFFSET: self.offset, REFERENCE: self.reference, _ORIGIN: self.study.origin}
-        return evaluate(increment(expr, Z, _ORIGIN), values)
-
-    def of_each(self, expr: sp.Expr, columns: dict[sp.Symbol, Array]) -> Array:
-        """An expression in an observation and θ, with a first axis for the observations."""
-        data = {symbol: column.reshape(-1, *[1] * self.offset.ndim) for symbol, column in columns.items()}
-        values = {ANCHOR: self.anchor, OFFSET: self.offset, REFERENCE: self.reference}
-        return evaluate(increment(expr, THETA), values | data)
-
-    def _total(self, part: Callable[[Block], sp.Expr]) -> Array:
-        total, step = np.zeros(self.offset.shape), max(_CHUNK // max(self.offset.size, 1), 1)
-        for block, columns in zip(self.study.blocks, self.study.columns, strict=True):
-            counts = block.distinct[1]
-            for start in range(0, len(counts), step):
-                some = {symbol: column[start : start + step] for symbol, column in columns.items()}
-                total += np.tensordot(counts[start : start + step], self.of_each(part(block), some), 1)
-        return total
-
-    def _subtracted(self, pairs: Sequence[tuple[Conditional, int]], level: Any, numeric: Any) -> Array:
-        """Σ over the observations of a function of θ: `level` of a law's closed forms, or else `numeric`."""
-        total = np.zeros(self.offset.shape)
-        line = np.append(self.anchor + self.offset, self.reference)
-        theta, index = np.unique(inside(self.study.origin + line, self.study.prior), return_inverse=True)
-        for conditional, count in pairs:
-            if conditional.levels is not None:
-                total += count * level(*(self.of_parameter(e.xreplace({THETA: Z})) for e in conditional.levels))
-            else:
-                values = numeric(conditional, theta)[index]
-                total += count * (values[:-1] - values[-1]).reshape(total.shape)
-        return total
-
-    def _remembered(self, name: str, compute: Callable[[], Array]) -> Array:
-        if name not in self._known:
-            with np.errstate(all="ignore"):
-                self._known[name] = compute()
-        return self._known[name]
-
-    def log_likelihood(self) -> Array:
-        def compute() -> Array:
-            laws = [(Conditional(c.law, weight=c.weight), n) for c, n in self.study.counts.items() if c.weight]
-            log_masses = self._subtracted(laws, lambda level, _: level, lambda c, theta: c.draws(theta).log_mass)
-            return np.asarray(self._total(lambda block: block.kernel) - log_masses)
-
-        return self._remembered("log likelihood", compute)
-
-    def _observed(self, direction: str) -> Array:
-        if direction == "prior":
-            return self.of_parameter(self.study._prior_score[0])
-        return self._total(lambda block: block.score) if direction == "likelihood" else np.zeros(self.offset.shape)
-
-    def score(self, direction: str) -> Array:
-        def compute() -> Array:
-            pairs = [] if direction == "prior" else self.study.conditionals(direction)
-            means = self._subtracted(
-                pairs, lambda _, mean: mean, lambda c, theta: c.draws(theta, 1.0, _size).score_mean
-            )
-            return np.asarray(self._observed(direction) - means)
-
-        return self._remembered(direction, compute)
-
-    def tilt(self, direction: str, epsilon: float) -> Array:
-        pairs = [] if direction == "prior" else self.study.conditionals(direction, epsilon)
-        levels = self._subtracted(pairs, lambda _, m: epsilon * m, lambda c, theta: log_normaliser(c, epsilon, theta))
-        return np.asarray(epsilon * self._observed(direction) - levels)
-
-    def parameter(self, name: str) -> Array:
-        step = (self.anchor - self.reference) + self.offset
-        if self.study.model.problem.log_scale:
-            return np.asarray(math.exp(self.study.origin + self.reference) * np.expm1(step))
-        return np.asarray(step)
-
-
-def _size(_: Array, scores: Array) -> list[Array]:
-    return [scores]

@@ -142,10 +142,8 @@ class Axis:
         """Nodes on which the expectations of the functions converge, and the window that holds them."""
         with np.errstate(all="ignore"):
             mass = self.mass
-            sizes = [
-                mass.mean(np.abs(f))[0]
-                for f in functions(mass.anchor, mass.offset, self.slack(mass.anchor, mass.offset))
-            ]
+            values = functions(mass.anchor, mass.offset, self.slack(mass.anchor, mass.offset))
+            sizes = [mass.mean(np.abs(f))[0] for f in values]
             for depth in _DEPTHS:
                 window = self.window(depth)
                 if self._is_wide_enough(window, functions, sizes):
