@@ -27,7 +27,8 @@ class Estimate(Displayed):
     def summary(self) -> Summary:
         if not 0 < self.se < math.inf:
             return Summary(f"{plain(self.value)} ± {plain(self.se)}")
-        digits = max(2, int(WIDE.log10(abs(WIDE.mpf(self.value)) / self.se + 1)) + 2)
+        first, last = (int(WIDE.floor(WIDE.log10(abs(WIDE.mpf(x))))) for x in (self.value or self.se, self.se))
+        digits = max(2, first - last + 2)  # down to the second digit of the error
         return Summary(f"{mpmath.nstr(_held(self.value), digits)} ± {mpmath.nstr(_held(self.se), 2)}")
 
 

@@ -81,7 +81,8 @@ class Function:
             (sign, log), unknown = self._in_python(points)
         else:
             logs, signs = log_weights(formula_weight(compiled(self.expression, (Z,))), points.binary())
-            sign, log, unknown = signs[1], logs[1], np.zeros(len(points), bool)
+            # A formula is infinite only at a pole, which is a single point.
+            sign, log, unknown = signs[1], np.where(logs[1] == np.inf, -np.inf, logs[1]), np.zeros(len(points), bool)
         known_log = np.nan_to_num(log, nan=-np.inf, posinf=LOG_LARGEST, neginf=-np.inf)
         return Signed(np.nan_to_num(sign), known_log), unknown | ~(log < np.inf)
 

@@ -36,7 +36,7 @@ def anchored_pilot(target: LineTarget) -> Pilot:
 def _far_modes(target: LineTarget, pilot: Pilot) -> list[Anchor]:
     """A peak is a rise and then a fall, with only steps between them that rounding could explain."""
     depths = np.log1p(pilot.logs.max() - pilot.logs)
-    if (overflowed := np.isinf(depths)).any() and depths[~overflowed].max() > _PROMINENT:
+    if (overflowed := np.isinf(depths)).any():
         depths[overflowed] = target.log_depths(pilot.points.take(overflowed), pilot.reference)
     possible = np.flatnonzero(depths < np.inf)
     steps = np.diff(depths[possible])

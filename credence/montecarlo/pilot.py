@@ -27,6 +27,8 @@ _LARGEST_RISE = 1e3  # above the reference, before it is moved
 _SPLITS = np.array([0.25, 0.5, 0.75])
 _MOST_ROUNDS = 60
 _MOST_KNOTS = 200_000
+_UNRESOLVED = 1e-3  # the share of the mass that may lie in a cell too narrow to split
+_TOO_ROUGH = "the posterior or the function has a spike too narrow for Monte Carlo; use the posterior by quadrature"
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,7 @@ class Pilot:
                 pilot._require_straight_ends(shares)
                 return pilot
             pilot = pilot._with_knots(new)
-        raise AccuracyError("Monte Carlo could not resolve this posterior; check that its densities are not too rough")
+        raise AccuracyError(_TOO_ROUGH)
 
     def _splits(self, shares: Floats) -> Spots:
         cells, (ray, v) = self.cells, self.knots
@@ -155,7 +157,10 @@ class Pilot:
         peak = (change[:-1] > 0) & (change[1:] < 0) & (np.maximum(change[:-1], -change[1:]) > 4)
         peak &= (joined | (ray[cells[:-1]] & 1 == 1)) & (shares[cells[1:]] > -1e8)
         chosen = (share * error**2 > self.rays.target.tolerance) | np.append(peak, False) | np.append(False, peak)
-        chosen &= size > 1e-12 * (1 + np.abs(start))
+        divisible = size > 1e-12 * (1 + np.abs(start))
+        if np.any(share[chosen & ~divisible] > _UNRESOLVED):
+            raise AccuracyError(_TOO_ROUGH)
+        chosen &= divisible
         new = start[chosen, None] + length[chosen, None] * _SPLITS
         return Spots(np.repeat(ray[cells[chosen]], len(_SPLITS)), new.ravel())
 

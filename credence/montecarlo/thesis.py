@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from credence.densities.gep import GEP
 
 _LEFT_OUT = 0.05  # of each source, on each side of the flat top
+_WIDEST = 1e150  # of a flat top whose square is still a double
 _ZERO = sp.S.Zero
 
 
@@ -42,16 +43,28 @@ class Decay(NamedTuple):
     rough: bool = False
 
 
+_HEAVIER = [
+    (DISTANCE**2, Decay(sp.Integer(2), sp.S.Half)),
+    (DISTANCE, Decay(sp.S.One, sp.S.One)),
+    (sp.log(DISTANCE), Decay(alpha=sp.Integer(4))),
+]
+"""Normal, Laplace and Student(3) tails, each of which bounds a log density that falls faster than its gauge."""
+
+
 @lru_cache(maxsize=256)
 def _decay(source: Density, side: str) -> Decay:
-    """The p-credence. A tail that has none, such as that of N(1, 1), is described by its leading term or left out."""
+    """The p-credence. A tail that has none, such as that of N(1, 1), is replaced by a heavier one."""
     far = tail(source, side)
     if (credence := far.bounded_credence) is not None:
         return Decay(*credence)
-    if far.expression is not None and (leading := asymptotics.leading(far.expression, DISTANCE)) is not None:
-        base, power = leading.monomial.as_base_exp()
-        if base == DISTANCE and power.is_number and power > 0:
-            return Decay(power, -leading.coefficient, rough=True)
+    if far.expression is None or (leading := asymptotics.leading(far.expression, DISTANCE)) is None:
+        return Decay()
+    base, power = leading.monomial.as_base_exp()
+    if base == DISTANCE and power.is_number and power > 0:
+        return Decay(power, -leading.coefficient, rough=True)
+    for gauge, bound in _HEAVIER:
+        if asymptotics.limit(far.expression / gauge, DISTANCE) == -sp.oo:
+            return bound
     return Decay()
 
 
@@ -80,11 +93,18 @@ def _posterior_decay(problem: Problem, side: str) -> Decay:
             f"the sources' p-credences do not add up to a density on the {side}, so method='gep' has no importance "
             "function for this model; use method='auto'"
         )
-    return Decay(gamma, delta, alpha, beta)
+    return Decay(*map(_rational_below, (gamma, delta, alpha, beta)))
+
+
+def _rational_below(number: sp.Expr) -> sp.Expr:
+    """Rounding a parameter down only makes the tail heavier."""
+    return number if number.is_Rational else exact(float(number) - 1e-12 * abs(float(number)))
 
 
 @lru_cache(maxsize=256)
 def _central(source: Density) -> tuple[float, float]:
+    if max(source.cdf(-_WIDEST), source.sf(_WIDEST)) > _LEFT_OUT:
+        return -math.inf, math.inf
     return float(source.ppf(_LEFT_OUT)), float(source.ppf(1 - _LEFT_OUT))
 
 
@@ -96,9 +116,10 @@ def _flat_top(problem: Problem) -> tuple[float, float]:
         for group in problem.groups:
             ends += [group.positions.floats() - group.scales.floats() * q for q in _central(group.errors)]
     lower, upper = float(np.concatenate(ends).min()), float(np.concatenate(ends).max())
-    if not 0 < upper - lower < 1e150:
+    if not 0 < upper - lower < _WIDEST:
         raise CredenceError("a flat top across these data is beyond what doubles can sample; use method='auto'")
-    return (lower + upper) / 2, (upper - lower) / 2
+    places = 12 - math.ceil(math.log10(upper - lower))
+    return round((lower + upper) / 2, places), round((upper - lower) / 2, places)
 
 
 def _unimodal_z0(decay: Decay, least: float) -> float:

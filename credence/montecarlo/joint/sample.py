@@ -50,7 +50,7 @@ class ScaleTarget:
     def logs(self, points: Points, reference: Exact | None) -> tuple[Exact, Floats]:
         log_scale, inverse = np.unique(self.log_scale(points), return_inverse=True)
         sheets = Sheets.of(self.problem.surface, log_scale)
-        logs = np.where(np.abs(log_scale) < _LARGEST_LOG_SCALE / 2, sheets.log_masses(sheets.heights), -np.inf)[inverse]
+        logs = np.where(np.abs(log_scale) < _LARGEST_LOG_SCALE / 2, sheets.log_masses()[0], -np.inf)[inverse]
         reference = mpq(logs.max()) if reference is None else reference
         return reference, logs - float(reference)
 
@@ -98,8 +98,8 @@ class JointSampler:
         knots = np.unique(self.target.log_scale(mixture.pilot.points)[mixture.pilot.logs > -1e299])
         used, row = np.unique(np.searchsorted(knots[1:] / 2 + knots[:-1] / 2, log_scale), return_inverse=True)
         with np.errstate(all="ignore"):
-            sheets = Sheets.of(self.target.problem.surface, knots[used])
-            location, log_weight = sheets.draw(row, log_scale, uniforms[:, 1], location_tilt)
+            sheets = Sheets.of(self.target.problem.surface, knots[used], location_tilt)
+            location, log_weight = sheets.draw(row, log_scale, uniforms[:, 1])
         log_weight += log_jacobian(spots.v, points.offset.log) - log_proposal
         log_weight[np.abs(log_scale) > _LARGEST_LOG_SCALE / 2] = -np.inf
         return Pairs(location.about(location.anchors), points, log_weight - log_sum(log_weight), replicate)
@@ -111,9 +111,8 @@ class JointSampler:
         def tilt(points: Points) -> Floats:
             log_scale = self.target.log_scale(points).tolist()
             if new := sorted(set(log_scale) - known.keys()):
-                sheets = Sheets.of(self.target.problem.surface, np.array(new))
-                ratios = sheets.log_masses(sheets.tilted(location_tilt)) - sheets.log_masses(sheets.heights)
-                known.update(zip(new, ratios.tolist(), strict=True))
+                plain, tilted = Sheets.of(self.target.problem.surface, np.array(new), location_tilt).log_masses()
+                known.update(zip(new, (tilted - plain).tolist(), strict=True))
             return np.array([known[u] for u in log_scale])
 
         return tilt

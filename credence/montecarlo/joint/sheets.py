@@ -2,7 +2,8 @@
 
 At one σ the posterior may have several peaks: the bulk and the outliers, or every observation as σ → 0. Each peak
 gets a sheet, which is the posterior times a partition of unity, distance^−8 over its sum across the peaks. A sheet is
-pictured on a fixed grid of the coordinate v (see `rays`) in y = (μ − centre)/σ, so it also serves a σ nearby.
+pictured along two lines, left and right from its peak, in the coordinate v (see `rays`) of y = (μ − centre)/σ, so it
+also serves a σ nearby.
 """
 
 from dataclasses import dataclass
@@ -23,8 +24,8 @@ _NEAR = np.array(
 )
 _FAR = np.array([19.0, 24, 32, 45, 65, 90])  # out to a distance exp(1e10), and slow to evaluate
 _RAY = np.append(_NEAR, _FAR)
-_V, _SIDE = np.append(_RAY[::-1], _RAY), np.repeat([-1.0, 1.0], len(_RAY))
-_CELLS = np.delete(np.arange(len(_V) - 1), len(_RAY) - 1)
+_SPLITS, _MOST_ROUNDS = np.array([0.25, 0.5, 0.75]), 6
+_STEEP, _LOG_HEAVY = 3.0, -3.0  # a cell is split if its log density changes this much, and it may hold this share
 _HIGHEST, _FARTHEST = 8, 2  # peaks kept at one σ: by their mass, and by their share of the variance
 _LOG_NEGLIGIBLE = -25.0
 _SHARPNESS = 8
@@ -44,9 +45,11 @@ class Sheets:
     surface: joint.Surface
     log_scale: Floats
     peaks: np.ndarray
+    tilt: Tilt | None = None
+    """log|h(μ)|, if the sheets must also picture the posterior times |h|."""
 
     @classmethod
-    def of(cls, surface: joint.Surface, log_scale: Floats) -> "Sheets":
+    def of(cls, surface: joint.Surface, log_scale: Floats, tilt: Tilt | None = None) -> "Sheets":
         slices = Slices(surface, log_scale)
         found = cls(surface, log_scale, slices.survey())
         row, inside = found.peaks["row"], found._inside(slices.points(found.peaks))[:, 0]
@@ -57,7 +60,7 @@ class Sheets:
         lever = height + 2 * np.maximum(log_distance, log_scale[row])
         kept |= (_rank(row, lever)[0] < _FARTHEST) & (lever - lever[best] > _LOG_NEGLIGIBLE)
         peaks = found.peaks[kept]
-        return cls(surface, log_scale, peaks[np.lexsort((peaks["shift"], peaks["centre"], peaks["row"]))])
+        return cls(surface, log_scale, peaks[np.lexsort((peaks["shift"], peaks["centre"], peaks["row"]))], tilt)
 
     def _log_gaps(self, centre: Indices, other: Indices) -> Floats:
         distinct, inverse = np.unique(other, return_inverse=True)
@@ -68,12 +71,10 @@ class Sheets:
         """The first peak of each row, and one past the last."""
         return np.searchsorted(self.peaks["row"], np.arange(len(self.log_scale) + 1))
 
-    def _points(self, sheet: Indices, side: Floats, v: Floats, log_scale: Floats) -> joint.Points:
-        """One line of points for each sheet."""
-        centre, shift, log_width = (self.peaks[name][sheet, None] for name in ("centre", "shift", "log_width"))
-        return joint.Points(
-            centre, shift, side[:, None], log_width + STRETCH * np.sinh(v / STRETCH), log_scale[:, None]
-        )
+    def _points(self, line: Indices, v: Floats, log_scale: Floats) -> joint.Points:
+        centre, shift, log_width = (self.peaks[name][line >> 1, None] for name in ("centre", "shift", "log_width"))
+        side, log_reach = (line[:, None] & 1) * 2.0 - 1, log_width + STRETCH * np.sinh(v / STRETCH)
+        return joint.Points(centre, shift, side, log_reach, log_scale[:, None])
 
     def _log_partition(self, sheet: Indices, points: joint.Points) -> Floats:
         row, total = self.peaks["row"][sheet], np.zeros(points.log_reach.shape)
@@ -104,34 +105,55 @@ class Sheets:
         # A point exactly on a pole has no mass.
         return np.where((logs < np.inf) & self._inside(points), logs, -np.inf)
 
-    def _lines(self, line: Indices, v: Floats) -> tuple[Indices, joint.Points, Floats]:
-        """Line 2k runs left from peak k, and line 2k + 1 runs right."""
-        sheet, grid = line >> 1, np.tile(v, (len(line), 1))
-        return sheet, self._points(sheet, (line & 1) * 2.0 - 1, grid, self.log_scale[self.peaks["row"][sheet]]), grid
+    @cached_property
+    def _row(self) -> Indices:
+        """The row of each line. Line 2k runs left from peak k, and line 2k + 1 runs right."""
+        return np.repeat(self.peaks["row"], 2)
 
-    @staticmethod
-    def _joined(lines: Floats) -> Floats:
-        """The two lines of each sheet as one row, from left to right."""
-        return np.hstack([lines[::2, ::-1], lines[1::2]])
+    def _on_lines(self, line: Indices, v: Floats) -> Floats:
+        points = self._points(line, v, self.log_scale[self._row[line]])
+        return np.maximum(self._log_density(line >> 1, points, v), LOG_ZERO)
+
+    def _first_picture(self) -> Floats:
+        """The far knots are read only on the lines that have not died away before them."""
+        lines = np.arange(len(self._row))
+        v = np.tile(_NEAR, (len(lines), 1))
+        near, far = self._on_lines(lines, v), np.full((len(lines), len(_FAR)), LOG_ZERO)
+        lasting = [picture[:, -1] > self._tops(picture)[:, 0] + 2 * _LOG_NEGLIGIBLE for picture in self._both(v, near)]
+        if len(alive := np.flatnonzero(np.any(lasting, axis=0))):
+            far[alive] = self._on_lines(alive, np.tile(_FAR, (len(alive), 1)))
+        return np.hstack([near, far])
 
     @cached_property
-    def heights(self) -> Floats:
-        """The log density on the grid, with a row for each sheet."""
-        near = np.maximum(self._log_density(*self._lines(np.arange(2 * len(self.peaks)), _NEAR)), LOG_ZERO)
-        # A line that has died away goes on as a power of the distance.
-        stretched = np.sinh(_RAY[len(_NEAR) - 2 :] / STRETCH)
-        slope = np.maximum((near[:, -2:-1] - near[:, -1:]) / (stretched[1] - stretched[0]), 1)
-        far = near[:, -1:] - slope * (stretched[2:] - stretched[1])
-        tops = np.maximum.reduceat(near.max(axis=1), 2 * self._first[:-1])[np.repeat(self.peaks["row"], 2)]
-        if len(alive := np.flatnonzero(near[:, -1] > tops + 2 * _LOG_NEGLIGIBLE)):
-            far[alive] = self._log_density(*self._lines(alive, _FAR))
-        return self._joined(np.hstack([near, np.maximum(far, LOG_ZERO)]))
+    def _picture(self) -> tuple[Floats, Floats]:
+        """The knots of each line and the log density at them. A round splits the worst cell of every line."""
+        heights = self._first_picture()
+        v, lines = np.tile(_RAY, (len(heights), 1)), np.arange(len(heights))[:, None]
+        for _ in range(_MOST_ROUNDS):
+            totals = self._log_masses(v, heights)[self._row, None]
+            shares = np.maximum(heights[:, 1:], heights[:, :-1]) + np.log(np.diff(v)) - totals
+            shares[np.abs(np.diff(heights)) < _STEEP] = -np.inf
+            worst = shares.argmax(axis=1)[:, None]
+            needy = np.flatnonzero((shares[lines, worst] > _LOG_HEAVY) & (totals > totals.max() + _LOG_NEGLIGIBLE))
+            if not len(needy):
+                break
+            new_v, new = (a[lines, worst] * (1 - _SPLITS) + a[lines, worst + 1] * _SPLITS for a in (v, heights))
+            new[needy] = self._on_lines(needy, new_v[needy])
+            order = np.argsort(np.hstack([v, new_v]))
+            v, heights = np.hstack([v, new_v])[lines, order], np.hstack([heights, new])[lines, order]
+        return v, heights
 
-    def tilted(self, tilt: Tilt) -> Floats:
-        """The same, times |h(μ)|."""
-        points = self._lines(np.arange(2 * len(self.peaks)), _RAY)[1]
-        logs = self._joined(tilt(self.locations(points)).reshape(-1, len(_RAY)))
-        return np.where(self.heights > LOG_ZERO, np.clip(self.heights + logs, LOG_ZERO, -LOG_ZERO), LOG_ZERO)
+    def _tops(self, heights: Floats) -> Floats:
+        """For each line, the greatest height in its row."""
+        return np.maximum.reduceat(heights.max(axis=1), 2 * self._first[:-1])[self._row, None]
+
+    def _both(self, v: Floats, heights: Floats) -> list[Floats]:
+        """The picture of the posterior, and then the tilted one if there is a tilt."""
+        if self.tilt is None:
+            return [heights]
+        logs = self.tilt(self.locations(self._points(np.arange(len(v)), v, self.log_scale[self._row])))
+        tilted = np.clip(heights + logs.reshape(v.shape), LOG_ZERO, -LOG_ZERO)
+        return [heights, np.where(heights > LOG_ZERO, tilted, LOG_ZERO)]
 
     def locations(self, points: joint.Points) -> Points:
         """μ at the points."""
@@ -140,32 +162,38 @@ class Sheets:
         offset = Signed(np.broadcast_to(sign, log_y.shape).ravel(), (log_y + points.log_scale).ravel())
         return Points(tuple(self.surface.centres[k] for k in used), np.repeat(index, log_y.shape[1]), offset)
 
-    @staticmethod
-    def _cells(heights: Floats) -> Cells:
-        v = np.broadcast_to(_V, heights.shape)
-        return Cells(*(values[:, _CELLS + step].ravel() for values in (v, heights) for step in (0, 1)))
+    def _log_masses(self, v: Floats, heights: Floats) -> Floats:
+        return np.logaddexp.reduceat(_cells(v, heights).log_masses, 2 * self._first[:-1] * (v.shape[1] - 1))
 
-    def log_masses(self, heights: Floats) -> Floats:
-        """The log integral over μ at each σ."""
-        return np.logaddexp.reduceat(self._cells(heights).log_masses, self._first[:-1] * len(_CELLS))
+    def log_masses(self) -> list[Floats]:
+        """The log integral over μ at each σ: of the posterior, and then of the tilted one if there is a tilt."""
+        v, heights = self._picture
+        return [self._log_masses(v, picture) for picture in self._both(v, heights)]
 
-    def draw(self, row: Indices, log_scale: Floats, uniforms: Floats, tilt: Tilt | None) -> tuple[Points, Floats]:
+    def draw(self, row: Indices, log_scale: Floats, uniforms: Floats) -> tuple[Points, Floats]:
         """μ for each log σ, from the sheets of a row nearby; and the log posterior over the log proposal of v."""
+        knots, heights = self._picture
+        at_peaks = inverse_square(knots)
 
-        def log_total(heights: Floats) -> Floats:
-            return self.log_masses(heights)[self.peaks["row"], None]
+        def log_total(values: Floats) -> Floats:
+            return self._log_masses(knots, values)[self._row, None]
 
-        pictures = [self.heights] if tilt is None else [self.heights, self.tilted(tilt)]
-        # With each row's peak at 0, a picture that is 0 throughout still has a total.
-        tops = [
-            np.maximum.reduceat(picture.max(axis=1), self._first[:-1])[self.peaks["row"], None] for picture in pictures
-        ]
-        at_peaks = np.broadcast_to(inverse_square(_V), self.heights.shape)
-        pictures = [
-            np.where(top > LOG_ZERO, picture - top, at_peaks) for picture, top in zip(pictures, tops, strict=True)
-        ]
-        heights = blend(pictures, at_peaks, log_total)
-        cell, v, log_proposal = self._cells(heights - log_total(heights)).invert((row + uniforms) / len(self.log_scale))
-        sheet, step = np.divmod(cell, len(_CELLS))
-        points = self._points(sheet, _SIDE[_CELLS[step]], v[:, None], log_scale)
-        return self.locations(points), self._log_density(sheet, points, v[:, None])[:, 0] - log_proposal
+        def levelled(values: Floats) -> Floats:
+            tops = self._tops(values)
+            return np.where(tops > LOG_ZERO, values - tops, at_peaks)
+
+        proposal = blend(list(map(levelled, self._both(knots, heights))), at_peaks, log_total)
+        # Each row has the mass 1, so one inversion serves them all.
+        cell, v, log_proposal = _cells(knots, proposal - log_total(proposal)).invert(
+            (row + uniforms) / len(self.log_scale)
+        )
+        line = cell // (knots.shape[1] - 1)
+        points = self._points(line, v[:, None], log_scale)
+        return self.locations(points), self._log_density(line >> 1, points, v[:, None])[:, 0] - log_proposal
+
+
+def _cells(v: Floats, heights: Floats) -> Cells:
+    """The cells of all lines, each sheet's from left to right."""
+    leftward = np.arange(len(v))[:, None] & 1 == 0
+    v, heights = (np.where(leftward, values[:, ::-1], values) for values in (v, heights))
+    return Cells(v[:, :-1].ravel(), v[:, 1:].ravel(), heights[:, :-1].ravel(), heights[:, 1:].ravel())
