@@ -162,7 +162,7 @@ class Density(Displayed):
         with assuming(self.assumptions):
             if is_infinite(offset) or is_infinite(factor) or not (sign := compare(factor, sp.S.Zero)):
                 raise DensityError(
-                    f"a shift is finite and a scale is finite and not 0, unlike {brief_text(offset)} and {brief_text(factor)}"
+                    f"a shift and a scale are finite and the scale is not 0, unlike {brief_text((offset, factor))}"
                 )
         low, high = (sign * end if is_infinite(end) else offset + factor * end for end in self.support[::sign])
         width, marks, logarithm = sign * factor, self.known_landmarks, self.known_logarithm
@@ -214,9 +214,7 @@ class Density(Displayed):
         with assuming(self.assumptions):
             low, high = max(self.support[0], support[0], key=by_value), min(self.support[1], support[1], key=by_value)
             if compare(low, high) >= 0:
-                raise DensityError(
-                    f"{self.name} has no mass on {brief_text(support)}; its support is {brief_text(self.support)}"
-                )
+                raise DensityError(f"{self.name} has no mass on {brief_text(support)}; widen the support")
         if (low, high) == self.support:
             return self
         halved = self.log_normaliser is not None and 0 in (low, high) and self._is_halved_by((low, high))

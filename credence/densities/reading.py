@@ -111,9 +111,11 @@ def _read(spec: Any, domain: Support, statements: tuple[str, ...], improper: boo
     if hasattr(spec, "to_density"):
         return _narrowed(spec.to_density(), statements)
     if isinstance(spec, sp.Basic):
-        from credence.densities.symbolic import read_sympy
+        from credence.densities.symbolic import from_random, is_random, read_expression
 
-        name, formula, variable, own_support = read_sympy(spec)
+        if is_random(spec):
+            return _narrowed(from_random(spec), statements)
+        name, formula, variable, own_support = read_expression(spec)
         return _from_formula(name, formula, variable, own_support or domain, statements, improper)
     if any(ancestor.__module__.startswith("scipy.stats") for ancestor in _ancestors(spec)):
         from credence.densities.scipy_laws import from_scipy

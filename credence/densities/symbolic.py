@@ -1,23 +1,32 @@
 """Reads SymPy expressions and `sympy.stats` variables."""
 
+from dataclasses import replace
+
 import sympy as sp
 
 from credence.budget import guarded
-from credence.densities.constants import POSITIVE, Support
+from credence.densities.base import Density
+from credence.densities.constants import POSITIVE, Support, compare
 from credence.densities.text import choose_variable, require_parameter_name, short
+from credence.densities.transforms import folded, raised
+from credence.densities.validation import from_formula
 from credence.errors import DensityError
 from credence.formulas import build
 from credence.formulas.parse import FUNCTIONS, exact
 from credence.formulas.symbols import Z
 
-_ALSO_KNOWN = {"Piecewise", "conjugate", "frac"}
+_ALSO_KNOWN = {"conjugate", "frac"}
+# SymPy gives these two the support (0, oo), on which their formulas are not densities.
+_TRUE_SUPPORTS = {"KumaraswamyDistribution": lambda a, b: (0, 1), "DavisDistribution": lambda b, n, mu: (mu, sp.oo)}
 
 
-def read_sympy(spec: sp.Basic) -> tuple[str, sp.Expr, str, Support | None]:
-    """The name, the formula in Z, what the user calls the variable, and the support if the object has its own."""
-    if any(type(node).__module__.startswith("sympy.stats") for node in sp.preorder_traversal(spec)):
-        formula, support = guarded(_of_random_variable, spec)
-        return short(_name_of_random(spec)), _normalised(formula, Z), "z", support
+def is_random(spec: sp.Basic) -> bool:
+    """Whether it is, or holds, something from `sympy.stats`."""
+    return any(str(type(node).__module__).startswith("sympy.stats") for node in sp.preorder_traversal(spec))
+
+
+def read_expression(spec: sp.Basic) -> tuple[str, sp.Expr, str, Support | None]:
+    """The name, the formula in Z, what the user calls the variable, and the support if the variable has a sign."""
     if isinstance(spec, sp.Lambda) and len(spec.variables) == 1:
         spec, variable = spec.expr, spec.variables[0]
     else:
@@ -32,7 +41,7 @@ def read_sympy(spec: sp.Basic) -> tuple[str, sp.Expr, str, Support | None]:
     return short(str(spec)), _normalised(spec, variable), str(variable), own
 
 
-def _normalised(formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+def _normalised(formula: sp.Expr, variable: sp.Symbol = Z) -> sp.Expr:
     """The formula in Z and exact numbers. A parameter is positive unless it is declared to be any real number."""
     if unknown := [n for n in sp.preorder_traversal(formula) if n.args and n.has(variable) and not _is_known(n)]:
         raise DensityError(f"SymPy's {type(unknown[0]).__name__} is not supported in a density; give a closed form")
@@ -47,43 +56,63 @@ def _normalised(formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
 def _is_known(node: sp.Basic) -> bool:
     if isinstance(node, sp.Function):
         return type(node).__name__ in FUNCTIONS | _ALSO_KNOWN
-    return bool(
-        node.is_Add or node.is_Mul or node.is_Pow or isinstance(node, sp.Max | sp.Min) or not isinstance(node, sp.Expr)
-    )
+    return isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.Max | sp.Min) or not isinstance(node, sp.Expr)
 
 
-def _name_of_random(spec: sp.Basic) -> str:
-    law = getattr(getattr(spec, "pspace", None), "distribution", None)
-    return str(spec) if law is None else str(law).replace("Distribution", "")
-
-
-def _of_random_variable(spec: sp.Basic) -> tuple[sp.Expr, Support]:
-    from sympy.stats import density
+def from_random(spec: sp.Basic) -> Density:
+    """The law of a continuous variable, or of a shift, multiple, power, exp, log or absolute value of one."""
     from sympy.stats.crv import SingleContinuousDistribution
-    from sympy.stats.rv import random_symbols
+    from sympy.stats.rv import RandomSymbol
 
-    if isinstance(spec, SingleContinuousDistribution):
-        return _of_distribution(spec)
-    variables = set(random_symbols(spec))
-    if not variables or not all(variable.pspace.is_Continuous for variable in variables):
-        raise DensityError(f"{short(str(spec))} is not a continuous random variable; give one that has a density")
-    if len(variables) == 1 and (slope := spec.diff(*variables)).is_number and slope.is_nonzero:
-        (variable,) = variables
-        formula, ends = _of_distribution(variable.pspace.distribution)
-        shift = exact(spec.subs(variable, 0))
-        low, high = (shift + exact(slope) * end for end in ends[:: sp.sign(slope)])
-        return build.substitute(formula, {Z: (Z - shift) / exact(slope)}), (low, high)
-    try:
-        return density(spec)(Z).doit(), (-sp.oo, sp.oo)
-    except (NotImplementedError, ValueError, TypeError) as failure:
-        raise DensityError(f"SymPy finds no density for {short(str(spec))}; give its formula") from failure
+    distribution = getattr(spec.pspace, "distribution", None) if isinstance(spec, RandomSymbol) else spec
+    if isinstance(distribution, SingleContinuousDistribution):
+        return _of_distribution(distribution)
+    random = [arg for arg in spec.args if is_random(arg)]
+    if isinstance(spec, sp.Expr) and not isinstance(spec, RandomSymbol) and len(random) == 1:
+        constants = [_normalised(arg) for arg in spec.args if arg is not random[0]]
+        if law := _transformed(spec, from_random(random[0]), constants):
+            return replace(law, name=short(str(spec)))
+    raise DensityError(f"{short(str(spec))} is not a simple function of one continuous variable; give its formula")
 
 
-def _of_distribution(law: sp.Basic) -> tuple[sp.Expr, Support]:
+def _transformed(spec: sp.Expr, law: Density, constants: list[sp.Expr]) -> Density | None:
+    if spec.is_Add or spec.is_Mul:
+        return law.affine(sp.Add(*constants)) if spec.is_Add else law.affine(0, sp.Mul(*constants))
+    if isinstance(spec, sp.exp | sp.Abs):
+        return law.exponentiated() if isinstance(spec, sp.exp) else folded(law)
+    is_positive = compare(law.support[0], sp.S.Zero) >= 0
+    if isinstance(spec, sp.log) and is_positive:
+        return law.on_log_scale()
+    if spec.is_Pow and spec.exp.is_Number:
+        exponent = constants[0]
+        if exponent.is_even or is_positive or (exponent.is_odd and exponent > 0):
+            return raised(folded(law) if exponent.is_even else law, exponent)
+    return None
+
+
+def _of_distribution(law: sp.Basic) -> Density:
     # Floats become exact first, or SymPy would round what it computes from them.
     law = law.xreplace({number: exact(number) for number in law.atoms(sp.Float)})
+    kind = type(law).__name__
+    name = short(str(law).replace("Distribution", ""))
     if not isinstance(law.set, sp.Interval):
-        raise DensityError(f"{short(str(law))} does not live on one interval; give its formula with Piecewise")
-    formula = law.pdf(Z)
-    ends = (_normalised(end, Z) for end in (law.set.start, law.set.end))
-    return formula.doit() if formula.has(sp.Sum, sp.Integral) else formula, (next(ends), next(ends))
+        raise DensityError(f"{name} does not live on one interval; give its formula with Piecewise")
+    ends = _TRUE_SUPPORTS[kind](*law.args) if kind in _TRUE_SUPPORTS else (law.set.start, law.set.end)
+    low, high = (_normalised(exact(end)) for end in ends)
+    formula = _SUMMED[kind](*law.args) if kind in _SUMMED else guarded(law.pdf, Z)
+    return from_formula(name, _normalised(formula), "z", (low, high), (), improper=False)
+
+
+def _noncentral_beta(a: sp.Expr, b: sp.Expr, shift: sp.Expr) -> sp.Expr:
+    return Z ** (a - 1) * (1 - Z) ** (b - 1) * sp.hyper([a + b], [a], shift * Z / 2)
+
+
+def _uniform_sum(n: sp.Expr) -> sp.Expr:
+    if not n.is_Integer:
+        raise DensityError("UniformSum needs a whole number of terms; give one")
+    terms = [(-1) ** k * sp.binomial(n, k) * (Z - k) ** (n - 1) for k in range(n)]
+    return build.piecewise((sp.Add(*terms[: k + 1]), k + 1 > Z if k < n - 1 else sp.true) for k in range(n))
+
+
+# SymPy writes these densities with an unevaluated Sum.
+_SUMMED = {"BetaNoncentralDistribution": _noncentral_beta, "UniformSumDistribution": _uniform_sum}

@@ -60,6 +60,7 @@ def family_terms(tree: Node) -> list[Term] | None:
 
 
 def _split_arguments(call: Node) -> tuple[list[Node], dict[str, Node]]:
+    """The arguments given by position, and those given by name."""
     positional: list[Node] = []
     keywords: dict[str, Node] = {}
     for child in call.children:

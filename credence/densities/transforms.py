@@ -28,7 +28,7 @@ def folded(law: Density) -> Density:
     return replace(mixture(f"abs({law.name})", halves), log_normaliser=law.log_normaliser)
 
 
-def raised(law: Density, exponent: sp.Integer) -> Density:
+def raised(law: Density, exponent: sp.Rational) -> Density:
     """The law of Z^exponent, where that is monotone on the support."""
     if exponent == 1:
         return law
@@ -39,7 +39,9 @@ def raised(law: Density, exponent: sp.Integer) -> Density:
     root = restricted(sp.sign(Z) * build.power(abs(Z), 1 / exponent), domain)
     kernel = build.substitute(law.log_kernel, {Z: root}) + (1 / exponent - 1) * log_of(abs(Z), domain)
     normaliser = None if law.log_normaliser is None else law.log_normaliser + sp.log(abs(exponent))
-    return Density(f"({law.name})**{exponent}", open_logarithms(kernel, domain), (low, high), normaliser)
+    return Density(
+        f"({law.name})**{exponent}", open_logarithms(kernel, domain), (low, high), normaliser, law.assumptions
+    )
 
 
 def order_statistic(law: Density, below: sp.Expr, above: sp.Expr, rank: sp.Expr, count: sp.Expr) -> Density:
