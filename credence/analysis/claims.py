@@ -13,10 +13,10 @@ import sympy as sp
 from gmpy2 import isqrt, mpq
 
 from credence.analysis.distances import Chart, Part, Ruler
-from credence.analysis.limit import edge_of
 from credence.analysis.local_laws import LocalLaws
 from credence.formulas.arithmetic import Exact, rational
 from credence.posterior import Posterior
+from credence.quadrature.distribution import Distribution
 from credence.verdicts import Outcome
 from credence.verdicts.clusters import Cluster
 from credence.verdicts.costs import is_steady, slope
@@ -110,11 +110,16 @@ class PilesUp(Claim):
     edge: sp.Expr
     label = "mass away from the edge"
 
-    def distance(self, ruler: Ruler, origins: Origins) -> Any:
-        lower, upper = ruler.posterior.line.ends
+    def inside(self, posterior: Distribution, origins: Origins) -> Exact:
+        """A point a fixed, small distance from the edge."""
+        lower, upper = posterior.line.ends
         room = (self.unit if lower is None or upper is None else min(self.unit, upper - lower)) / 100
         edge = origins[self.homes[0].role] + rational(self.edge)
-        return 1 - ruler.between(edge - room, edge + room)
+        return edge - room if upper is not None and edge + room > upper else edge + room
+
+    def distance(self, ruler: Ruler, origins: Origins) -> Any:
+        edge, point = origins[self.homes[0].role] + rational(self.edge), self.inside(ruler.posterior, origins)
+        return 1 - ruler.between(*sorted((point, 2 * edge - point)))
 
 
 @dataclass(frozen=True)
@@ -151,7 +156,7 @@ def claim_of(outcome: Outcome, local: LocalLaws) -> Claim:
     if outcome == Outcome.REJECTED:
         return _converges(local, homes, [sp.S.Zero])
     if outcome != Outcome.SPLIT:
-        if (edge := edge_of(local.motion, local.layout, homes[0])) is not None:
+        if (edge := local.edge(homes[0])) is not None:
             return PilesUp(local, homes, edge)
         pulls = [other.cost_towards(homes[0]) for other in local.layout.others(homes[0])]
         if all(slope(pull).is_finite for pull in pulls) and not all(map(is_steady, pulls)):

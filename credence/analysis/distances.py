@@ -17,6 +17,8 @@ from credence.quadrature.integrand import Points
 
 _GUARD_DIGITS = 3
 _NEAR = (-8.1, -4.1, -2.1, -1.1, -0.41, 0.41, 1.1, 2.1, 4.1, 8.1)
+_LEVELS = np.array([1e-6, 0.01, 0.1, 0.3, 0.7, 0.9, 0.99, 1 - 1e-6])
+_MOST_OCTAVES = 10_000
 _PIECES = 11
 _CROSSING_TOLERANCE = 0.02
 
@@ -88,7 +90,7 @@ class Ruler:
         borders = [(first.centre + second.centre) / 2 for first, second in pairwise(charts)]
         span = charts[-1].centre - charts[0].centre
         ends = [charts[0].centre - 16 * span, *borders, charts[-1].centre + 16 * span]
-        cuts = [*borders, *(end for end in self.posterior.line.ends if end is not None)]
+        cuts = [*borders, *self._hidden_mass(parts), *(end for end in self.posterior.line.ends if end is not None)]
         for chart, stretch in zip(charts, pairwise(ends), strict=True):
             first, last = map(chart.coordinate, stretch)
             grid = sorted({first, last, *(s for s in _NEAR if first < s < last)})
@@ -102,14 +104,7 @@ class Ruler:
 
     def _crossings(self, parts: Sequence[Part], chart: Chart, grid: Sequence[float]) -> Iterator[float]:
         """Where the posterior's density passes the predicted one, by refining each interval in which it does."""
-        points = chart.points(grid)
-        own = self._density(self.posterior, points)
-        predicted = sum(
-            self._density(part.law, replace(points, anchors=[chart.centre - part.origin]))
-            * self.ctx.convert(part.share)
-            for part in parts
-        )
-        rows = zip(grid, own, predicted, strict=True)
+        rows = zip(grid, *self._densities(parts, chart.points(grid)), strict=True)
         signs = [(s, p > q) for s, p, q in rows if abs(p - q) > self.floor * max(p, q)]
         for (low, before), (high, after) in pairwise(signs):
             if before != after:
@@ -117,6 +112,21 @@ class Ruler:
                 # A stretch where the two agree to within the floor does not shrink, and any point of it will do.
                 resolved = high - low < _CROSSING_TOLERANCE or (low, high) == (grid[0], grid[-1])
                 yield from [(low + high) / 2] if resolved else self._crossings(parts, chart, finer)
+
+    def _hidden_mass(self, parts: Sequence[Part]) -> list[Exact]:
+        """Quantiles of the posterior at which it is far above the prediction: a narrow peak can elude the charts."""
+        points = self.posterior.line.table().quantiles(_LEVELS, -1)[0]
+        points = points.take(np.abs(points.exponent) < _MOST_OCTAVES)
+        own, predicted = self._densities(parts, points)
+        return [points.exact(row) for row in np.flatnonzero(own > 2 * predicted)]
+
+    def _densities(self, parts: Sequence[Part], points: Points) -> tuple[Array, Array]:
+        """The posterior's and the predicted one."""
+        predicted = np.full(len(points), self.ctx.zero, object)
+        for part in parts:
+            relative = replace(points, anchors=[anchor - part.origin for anchor in points.anchors])
+            predicted += self._density(part.law, relative) * self.ctx.convert(part.share)
+        return self._density(self.posterior, points), predicted
 
     def _density(self, law: Distribution, points: Points) -> Array:
         lower, upper = law.line.ends

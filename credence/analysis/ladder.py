@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from credence.analysis.claims import Claim, Converges, Escapes, Origins, on_line
+from credence.analysis.claims import Claim, Converges, Escapes, Origins, PilesUp, on_line
 from credence.analysis.distances import Ruler
 from credence.asymptotics import limit
 from credence.formulas.arithmetic import Exact, bits_for, rational
@@ -63,8 +63,8 @@ class Ladder:
         motion, clusters = self.claim.local.motion, self.claim.local.layout.clusters
         speeds = {abs(cluster.position) for cluster in clusters} - {0}
         fastest = max(speeds, key=lambda speed: at(speed, sp.Float(10)))
-        unit = motion.unit if fastest == X else max(motion.unit, sp.S.One)
         short = self._is_too_steep()
+        unit = motion.unit if fastest == X and not (short and motion.log_scale) else max(motion.unit, sp.S.One)
         for step in _SHORT if short or fastest.has(sp.exp) else (10**decades for decades in _DECADES):
             omega = unit * step
             if (farthest := at(fastest, omega.evalf())) > _FARTHEST * unit:
@@ -165,5 +165,7 @@ class Ladder:
             )
             if self.estimate == "median of σ" and abs(point) < _LARGEST_LOG:
                 shown = posterior.median(), sample.median()
+        if isinstance(self.claim, PilesUp):  # the median may be nearer to the edge than an irrational edge is known
+            point = self.claim.inside(line, origins)
         check = sample.line.cdf(point)
         return *shown, abs(float(line.cdf(point)) - float(check)) / float(check.se)

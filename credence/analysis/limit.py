@@ -1,5 +1,6 @@
 """The law that the posterior tends to as the outliers leave."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,22 +9,19 @@ import sympy as sp
 from credence.analysis.confirmation import position_text
 from credence.analysis.drift import drift_and_spread
 from credence.analysis.local_laws import LocalLaws
-from credence.analysis.motion import Motion, motion_of
+from credence.analysis.motion import motion_of
 from credence.budget import time_budget
 from credence.densities.specification import Specification
 from credence.display import Displayed, Summary
 from credence.errors import CredenceError, Undecided
 from credence.formulas.arithmetic import bits_for
 from credence.formulas.compile import public_number
-from credence.formulas.parse import exact
 from credence.quadrature.distribution import checked_digits
 from credence.verdicts import Outcome, Verdict, decide_groups
 from credence.verdicts.argument import MassArgument
-from credence.verdicts.clusters import Cluster, Layout
+from credence.verdicts.clusters import Cluster
 from credence.verdicts.contest import Winner
-from credence.verdicts.costs import WALL, slope
 from credence.verdicts.groups import Outliers
-from credence.verdicts.orders import X, at, largest, log_size
 
 _METHODS_OF_A_LAW = frozenset(
     "cdf expect interval isf location log logpdf mean median modes moment pdf ppf rvs scale sf std var".split()  # noqa: SIM905
@@ -115,7 +113,8 @@ def limit(
         if verdict.outcome == Outcome.COMPROMISE:
             contest = argument.comparison().won_by(Winner.BETWEEN)[0]
             alone = verdict.left * verdict.right == 0 and contest.pull != 0
-            return Limit(verdict, None, None, None, None, *(drift_and_spread(motion, contest) if alone else ()))
+            drift, spread = (_if_derivable(drift_and_spread, motion, contest) if alone else None) or (None, None)
+            return Limit(verdict, drift=drift, spread=spread)
         layout, homes = argument.layout()
         return _at_homes(verdict, LocalLaws(motion, layout, checked_digits(digits)), homes)
 
@@ -139,21 +138,17 @@ def _at_homes(verdict: Verdict, local: LocalLaws, homes: list[Cluster]) -> Limit
         # Between two groups of outliers and no bulk, the share and the law are those of the right.
         weight = sum(shares[1:])
         return Limit(verdict, number(weight), staying[0] if staying else None, going[-1])
-    if (edge := edge_of(local.motion, local.layout, homes[0])) is not None:
+    if (edge := local.edge(homes[0])) is not None:
         edge = number(sp.exp(edge, evaluate=False) if local.motion.log_scale else edge)
     if going:
         return Limit(verdict, number(1.0), outliers=going[0], edge=edge)
-    return Limit(verdict, number(0.0), staying[0], edge=edge, mean_shift=staying[0] and local.mean_shift(staying[0]))
+    shift = _if_derivable(local.mean_shift, staying[0]) if staying[0] else None
+    return Limit(verdict, number(0.0), staying[0], edge=edge, mean_shift=shift)
 
 
-def edge_of(motion: Motion, layout: Layout, home: Cluster) -> sp.Expr | None:
-    """The wall of `home` against which an ever stronger pull presses the posterior, in its own coordinate."""
-    pulling = [other for other in layout.others(home) if slope(other.cost_towards(home)) == sp.oo]
-    if len(pulling) > 1 and home.role == "bulk":
-        forces = {at(log_size(one.cost_towards(home).diff(X)), home.distance(one)): one for one in pulling}
-        pulling = [forces[largest(forces)]]
-    walls = [home.side_of(other) for other in pulling if home.cost_towards(other) == WALL]
-    if not walls:
+def _if_derivable(derive: Callable[..., Any], *arguments: Any) -> Any:
+    """An asymptotic detail is left out, rather than withholding the law, when the tails do not settle it."""
+    try:
+        return derive(*arguments)
+    except Undecided:
         return None
-    own = motion.local(home.role, sp.S.Zero).integrand
-    return exact(own.upper if walls[0] > 0 else own.lower)

@@ -32,6 +32,18 @@ class LocalLaws:
         problem = self.motion.local(cluster.role, tilt)
         return None if problem.defect else Posterior(problem, self.digits)
 
+    def edge(self, home: Cluster) -> sp.Expr | None:
+        """The wall of `home` against which an ever stronger pull presses the posterior, in its own coordinate."""
+        pulling = [other for other in self.layout.others(home) if slope(other.cost_towards(home)) == sp.oo]
+        if len(pulling) > 1 and home.role == "bulk":
+            forces = {at(log_size(one.cost_towards(home).diff(X)), home.distance(one)): one for one in pulling}
+            pulling = [forces[largest(forces)]]
+        walls = [home.side_of(other) for other in pulling if home.cost_towards(other) == WALL]
+        if not walls:
+            return None
+        own = self.motion.local(home.role, sp.S.Zero).product.integrand(self.digits)
+        return exact(own.upper if walls[0] > 0 else own.lower)
+
     def shares(self, homes: list[Cluster], laws: list[Posterior]) -> list[Any]:
         """The limiting masses of clusters whose levels stay a finite distance apart, as mpmath numbers."""
         ctx = context(bits_for(self.digits or DOUBLE_DIGITS) + 32)

@@ -102,7 +102,8 @@ class Motion:
     def _features(self) -> tuple[list[sp.Rational], list[sp.Rational], list[sp.Rational]]:
         """Where the bulk's observations are (else the prior), the widths of the errors, and the prior's sizes."""
         spec = self.placement.spec
-        marks = spec.on_line(spec.prior).landmarks
+        prior = spec.on_line(spec.prior)
+        marks = prior.landmarks if prior.proper else [(end, 1) for end in prior.support if end.is_finite]
         places = [position for group in self.reduced.groups for position in group.positions.rationals(64)]
         widths = [
             width * group.scale for group in self.placement.groups for _, width in errors_of(spec, group).landmarks[:1]

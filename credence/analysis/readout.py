@@ -9,6 +9,7 @@ import sympy as sp
 from credence.analysis.confirmation import number_text, position_text
 from credence.analysis.ladder import Ladder, Row
 from credence.analysis.trends import Forecast, log_at
+from credence.formulas.symbols import OMEGA
 from credence.verdicts.prose import in_words
 
 _MOST_CHARACTERS = 22
@@ -16,7 +17,13 @@ _MOST_CHARACTERS = 22
 
 def header(ladder: Ladder) -> tuple[str, ...]:
     """The names of the columns."""
-    distance = "ω (in log x)" if ladder.claim.local.motion.log_scale else "ω"
+    local = ladder.claim.local
+    notes = ["in log x"] * local.motion.log_scale + [
+        f"{cluster.role} at {in_words(abs(cluster.position))}"
+        for cluster in local.layout.clusters
+        if abs(cluster.position) not in (0, OMEGA)
+    ]
+    distance = f"ω ({', '.join(notes)})" if notes else "ω"
     return distance, ladder.claim.label, "mass at the outliers", ladder.estimate, "by Monte Carlo"
 
 

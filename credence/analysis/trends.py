@@ -110,7 +110,7 @@ def _fall(before: Row, after: Row) -> Any:
     """How much the log odds of the distance fell. While it is 1, other signs of progress stand in."""
     if not before.distance:
         return -_ctx.inf
-    if min(before.distance, after.distance) < 1 - 1e-9:
+    if min(before.distance, after.distance) < 1 - 1e-4:
         return _log_odds(before.distance) - _log_odds(after.distance)
     if after.clearance is not None:
         return after.clearance - before.clearance
