@@ -8,6 +8,24 @@ from typing import TYPE_CHECKING
 
 from credence.errors import AccuracyError, CredenceError, DensityError, ImproperPosterior, Undecided
 
+if TYPE_CHECKING:
+    from credence import testing
+    from credence.densities import Density, density, scale_from_interval
+    from credence.densities.gep import GEP, LogGEP
+    from credence.models.comparison import compare
+    from credence.models.families import Location, LocationScale, Scale
+    from credence.models.general import Model
+    from credence.models.perturbed import sensitivity
+    from credence.report import plots
+    from credence.tails import Credence, conditions, log_credence, p_credence, tail
+    from credence.verdicts import Outcome
+
+__all__ = [
+    "GEP", "AccuracyError", "Credence", "CredenceError", "Density", "DensityError", "ImproperPosterior", "Location",
+    "LocationScale", "LogGEP", "Model", "Outcome", "Scale", "Undecided", "compare", "conditions", "density",
+    "log_credence", "p_credence", "plots", "scale_from_interval", "sensitivity", "tail", "testing",
+]  # fmt: skip
+
 _HOMES = {
     "Credence": "tails",
     "Density": "densities",
@@ -37,3 +55,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'credence' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"credence.{_HOMES[name]}"), name)
     return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

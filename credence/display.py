@@ -11,6 +11,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 _GREEK = {
     "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "θ": "theta", "λ": "lambda", "μ": "mu",
@@ -22,10 +23,12 @@ _MATHS = {
 }  # fmt: skip
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"é": r"\'e", "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {letter: f"$\\{name}$" for letter, name in _GREEK.items()}
     | {sign: f"${code}$" for sign, code in _MATHS.items()}
 )
+_LONGEST_CONSTANT = 20
+_LARGEST_SHOWN = 10**30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -35,7 +38,28 @@ def plain(cell: object) -> str:
         if hasattr(cell, "context"):  # an mpmath number may lie outside the range of a double
             return str(cell.context.nstr(cell, 6))
         return f"{float(cell):.6g}"
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(cell))
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(_abridged(cell) if _is_symbolic(cell) else cell))
+
+
+def _abridged(expr: Any) -> Any:
+    """The expression with the first digits of each long constant in its place, as in 4.08335…"""
+    import sympy
+
+    if isinstance(expr, sympy.Expr) and expr.is_number:
+        sizes = [max(abs(number.p), number.q) for number in expr.atoms(sympy.Rational)]
+        if max(sizes, default=0) < _LARGEST_SHOWN and (expr.is_Atom or len(str(expr)) <= _LONGEST_CONSTANT):
+            return expr
+        if not (value := expr.evalf(20)).is_Float or value._prec < 53:  # complex, or lost to cancellation
+            return expr
+        digits, _, exponent = sympy.sstr(abs(value), min=-4, max=5, full_prec=True).partition("e")
+        shown = re.sub(r"^([0.]*(?:\d\.?){6})\d*$", r"\1", digits)
+        return sympy.sign(value) * sympy.Symbol(f"{shown}…{exponent and 'e'}{exponent}")
+    arguments = list(getattr(expr, "args", ()))
+    if isinstance(expr, sympy.Add | sympy.Mul):
+        constant = expr.func(*(argument for argument in arguments if argument.is_number))
+        arguments = [constant, *(argument for argument in arguments if not argument.is_number)]
+    shorter = list(map(_abridged, arguments))
+    return expr if shorter == arguments else expr.func(*shorter)
 
 
 def rounded(value: float, resolution: float) -> str:

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from credence.cli.check import check
+from credence.cli.families import families
 from credence.cli.output import Status
 from credence.cli.sensitivity import sensitivity
 from credence.cli.tails import tails
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (check, tails, sensitivity):
+for command in (check, tails, sensitivity, families):
     app.command()(command)
 
 
@@ -27,10 +28,8 @@ def run(arguments: list[str]) -> int:
     """Run a command and return its exit status. Any refusal becomes one line on standard error."""
     try:
         return int(app(arguments or ["--help"], prog_name="credence", standalone_mode=False) or 0)
-    except typer.BadParameter as mistake:
-        message, status = f"{mistake.format_message()} See --help.", Status.BAD_INPUT
     except typer.TyperException as mistake:
-        message, status = f"{mistake} See --help.", Status.BAD_INPUT
+        message, status = f"{mistake.format_message().removesuffix('.')}; see --help", Status.BAD_INPUT
     except Undecided as doubt:
         message, status = f"undecided: {doubt}", Status.UNDECIDED
     except CredenceError as refusal:

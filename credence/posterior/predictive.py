@@ -4,14 +4,17 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from credence.densities import Density
 from credence.display import Displayed, Summary, rounded
-from credence.errors import CredenceError
+from credence.errors import AccuracyError, CredenceError
 from credence.formulas.arithmetic import Array
+
+_SMALLEST = 1e-30
 
 Conditional = Callable[[Array, Array], Array]
 """A function of the location and the scale."""
@@ -29,8 +32,8 @@ class PredictiveLaw(Displayed):
     errors: Density
 
     @abstractmethod
-    def _average(self, function: Conditional) -> float:
-        """The posterior mean of a function."""
+    def _average(self, function: Conditional, x: float) -> float:
+        """The posterior mean of a function whose features are those of the errors' density at the new value `x`."""
 
     @abstractmethod
     def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
@@ -54,7 +57,12 @@ class PredictiveLaw(Displayed):
 
     def pdf(self, x: Any) -> Any:
         """The density."""
-        return _each(lambda at: self._average(lambda mu, sigma: self.errors.pdf((at - mu) / sigma) / sigma), x)
+
+        def at(point: float) -> float:
+            density = self._average(lambda mu, sigma: self.errors.pdf((point - mu) / sigma) / sigma, point)
+            return self._vouched(density, density * self._unit)
+
+        return _each(at, x)
 
     def logpdf(self, x: Any) -> Any:
         """The log density."""
@@ -63,11 +71,43 @@ class PredictiveLaw(Displayed):
 
     def cdf(self, x: Any) -> Any:
         """The probability below `x`."""
-        return _each(lambda at: self._average(lambda mu, sigma: self.errors.cdf((at - mu) / sigma)), x)
+        return _each(lambda point: self._vouched(share := self._share(point, -1), share), x)
 
     def sf(self, x: Any) -> Any:
         """The probability above `x`."""
-        return _each(lambda at: self._average(lambda mu, sigma: self.errors.sf((at - mu) / sigma)), x)
+        return _each(lambda point: self._vouched(share := self._share(point, 1), share), x)
+
+    @cached_property
+    def _error_range(self) -> tuple[float, float]:
+        """Beyond these points the errors have no probability that could show in a result."""
+        law = self.errors.distribution()
+        return float(law.ppf(_SMALLEST * 1e-10)), float(law.isf(_SMALLEST * 1e-10))
+
+    @cached_property
+    def _unit(self) -> float:
+        return float(self._typical()[1] * (self.errors.ppf(0.75) - self.errors.ppf(0.25)))
+
+    def _share(self, point: float, side: int) -> float:
+        if math.isinf(point):
+            return float(side * point < 0)
+        low, high = self._error_range
+        tail = self.errors.sf if side > 0 else self.errors.cdf
+
+        def conditional(mu: Array, sigma: Array) -> Array:
+            z = np.asarray((point - mu) / sigma)
+            inside = (low < z) & (z < high)
+            shares = np.array(z <= low if side > 0 else z >= high, float)
+            shares[inside] = tail(z[inside])
+            return shares
+
+        return self._average(conditional, point)
+
+    def _vouched(self, value: float, size: float) -> float:
+        """The posterior's nodes do not reach the far regions that a smaller value could come from."""
+        bounded = any(end.is_finite for end in self.errors.support)
+        if size < _SMALLEST and not (bounded and value == 0):
+            raise AccuracyError(f"the predictive law is computed down to {_SMALLEST:g}; ask about a less extreme value")
+        return value
 
     def ppf(self, q: Any) -> Any:
         """The point with probability `q` below it."""
@@ -76,15 +116,15 @@ class PredictiveLaw(Displayed):
     def _quantile(self, level: float) -> float:
         from scipy.optimize import brentq
 
-        if not 0 < level < 1:
-            raise CredenceError(f"a predictive quantile needs a probability strictly between 0 and 1, not {level}")
+        if not _SMALLEST <= level < 1:
+            raise CredenceError(f"a predictive quantile needs a probability from {_SMALLEST:g} to below 1, not {level}")
         location, scale = self._typical()
         guess = location + scale * self.errors.ppf(level)
-        unit = scale * (self.errors.ppf(0.75) - self.errors.ppf(0.25))
+        unit = self._unit
 
         def excess(s: float) -> float:
             x = guess + unit * math.sinh(s)
-            return float(self.cdf(x) - level if level < 0.5 else 1 - level - self.sf(x))
+            return self._share(x, -1) - level if level < 0.5 else 1 - level - self._share(x, 1)
 
         direction = -1 if excess(0) > 0 else 1
         for reach in (0.25, 2, 20, 600):
@@ -122,8 +162,17 @@ class Predictive(PredictiveLaw):
     def _pair(self, parameter: Any) -> tuple[Any, Any]:
         return (0.0, parameter) if self.posterior.problem.log_scale else (parameter, 1.0)
 
-    def _average(self, function: Conditional) -> float:
-        return float(self.posterior.expect(lambda parameter: function(*self._pair(np.asarray(parameter, float)))))
+    def _average(self, function: Conditional, x: float) -> float:
+        marks = [centre + step * width for centre, width in self.errors.landmarks for step in (0, -4, 4, -64, 64)]
+        features = [float(z) for z in (*marks, *self.errors.breakpoints, *self.errors.support) if z.is_finite]
+        scaled = self.posterior.problem.log_scale
+        breaks = [x / z for z in features if x * z > 0] if scaled else [x - z for z in features]
+        with np.errstate(over="ignore", divide="ignore"):
+            return float(self._in_doubles.expect(lambda value: function(*self._pair(np.asarray(value, float))), breaks))
+
+    @cached_property
+    def _in_doubles(self) -> Any:
+        return type(self.posterior)(self.posterior.problem) if self.posterior.digits else self.posterior
 
     def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         return self._pair(self.posterior.rvs(size, rng))
@@ -145,7 +194,7 @@ class Predictive(PredictiveLaw):
 class JointPredictive(PredictiveLaw):
     """μ + σ·z."""
 
-    def _average(self, function: Conditional) -> float:
+    def _average(self, function: Conditional, x: float) -> float:
         def at(nodes: Any) -> list[Array]:
             return [function(nodes.location, np.exp(np.clip(nodes.log_scale, -600, 600)))]
 
@@ -168,4 +217,4 @@ class JointPredictive(PredictiveLaw):
         bound = float(self.posterior.location.var()) + float(self.posterior.scale.moment(2)) * variance
         if not math.isfinite(bound):
             return bound
-        return self._average(lambda mu, sigma: (mu + sigma * mean - centre) ** 2 + sigma**2 * variance)
+        return self._average(lambda mu, sigma: (mu + sigma * mean - centre) ** 2 + sigma**2 * variance, centre)

@@ -103,8 +103,9 @@ def _reach(findings: Findings) -> tuple[str, list[Row]]:
     distance = curve.rejection_distance()
     if distance == 0:
         return "", [("how far", "at no distance do they move the estimate by 0.1 sd"), *rows]
+    moved = "the estimates" if len(curve.parameters) > 1 else f"the {curve.statistic} of {curve.parameters[0]}"
     beyond = "more than 1e250 away" if math.isinf(distance) else _distance(curve, distance)
-    rows.insert(0, ("how far", f"they move the {curve.statistic} by under 0.1 sd once they are {beyond}{alone}"))
+    rows.insert(0, ("how far", f"they move {moved} by under 0.1 sd once they are {beyond}{alone}"))
     # On the log scale a modest distance is already an absurd ratio.
     absurd = distance > (math.log(1e12) if curve.verdict.spec.family == "scale" else ABSURD_WIDTHS * curve.width)
     return f", but only once they are {beyond}" * absurd, rows
@@ -140,7 +141,14 @@ def _mean(findings: Findings) -> str:
     if converges is None:
         return "whether it converges is undecided"
     if not converges:
-        return "does not converge to a finite mean of the limit; report the median"
+        of = (
+            ""
+            if findings.verdict.spec.family == "location"
+            else "of σ "
+            if findings.verdict.spec.family == "scale"
+            else "of μ or σ "
+        )
+        return f"{of}is infinite or does not recover; report the median"
     return "recovers too" if findings.verdict.outcome == Outcome.REJECTED else "converges, but keeps their trace"
 
 

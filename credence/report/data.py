@@ -17,7 +17,7 @@ def cautions(observed: Observed) -> list[tuple[str, str]]:
     rows = [("file", note) for note in observed.notes]
     if observed.spike:
         rows.append(("caution", observed.spike))
-    if not isinstance(observed.quantiles, Gap) and any(row.disagrees for row in observed.quantiles):
+    if not isinstance(observed.fit, Gap) and observed.fit.misfit:
         rows.append(
             ("caution", "This model does not fit these data, whatever it does to outliers; see the quantiles below.")
         )
@@ -77,19 +77,18 @@ def _discounted(observed: Observed) -> Summary:
 
 
 def _fit(observed: Observed) -> Summary:
-    quantiles = observed.quantiles
-    if isinstance(quantiles, Gap):
-        return Summary(f"The fit was not examined: {quantiles.reason}.")
-    resolution = (quantiles[-1].predicted - quantiles[0].predicted or abs(quantiles[0].predicted)) / 1e4
+    if isinstance(fit := observed.fit, Gap):
+        return Summary(f"The fit was not examined: {fit.reason}.")
+    half = len(fit.levels) // 2
+    middle = fit.predicted[max(half - 1, 0) : half + 2]
+    resolution = (middle[-1] - middle[0] or abs(middle[0])) / 1000
+    header = ("quantile", *(f"{level:.0%}" for level in fit.levels))
     rows = [
-        ("quantile", *(f"{row.level:.0%}" for row in quantiles)),
-        ("data", *(f"{row.observed:.5g}" for row in quantiles)),
-        ("model", *(f"{float(rounded(row.predicted, resolution)):.4g}" for row in quantiles)),
+        (name, *(rounded(value, max(resolution, abs(value - fit.predicted[half]) / 1e4)) for value in values))
+        for name, values in (("data", fit.observed), ("model", fit.predicted))
     ]
-    if not (misfits := [row for row in quantiles if row.disagrees]):
-        return Summary("The data's quantiles are consistent with the model's predictions", rows[1:], rows[0])
-    worst = max(misfits, key=lambda row: abs(row.share_below - row.level))
-    note = f"The model puts {worst.level:.0%} of observations below {worst.predicted:.4g}, and the data put {worst.share_below:.0%} there."
-    if observed.model.spec.family == "location":
-        note += " If the errors' scale is not really known, use --family location-scale."
-    return Summary("The data's quantiles disagree with the model's predictions", rows[1:], rows[0], [note])
+    if not fit.misfit:
+        return Summary("The data's quantiles are consistent with the model's predictions", rows, header)
+    hint = " If the errors' scale is not really known, use --family location-scale."
+    note = fit.misfit + hint * (observed.model.spec.family == "location")
+    return Summary("The data's quantiles disagree with the model's predictions", rows, header, [note])

@@ -1,24 +1,19 @@
 """A user's data under a model: which values are outliers, the estimates, and whether the model fits at all."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from credence.analysis.diagnose import Diagnosis
 from credence.analysis.placement import Placement, place
 from credence.errors import ImproperPosterior
 from credence.models.families import Location, LocationScale, Scale
-from credence.posterior.joint import SpikeWarning
 from credence.posterior.sample import read_numbers
 from credence.report.findings import Gap, attempt
+from credence.report.fit import Fit, fit_of
 
 _Item = TypeVar("_Item")
-_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-_MISFIT_PROBABILITY = 1e-3
 
 
 class Estimate(NamedTuple):
@@ -27,16 +22,6 @@ class Estimate(NamedTuple):
     median: Any
     low: Any
     high: Any
-
-
-class Quantile(NamedTuple):
-    """A quantile of the ordinary observations and of the predictive law, and the share of them below the latter."""
-
-    level: float
-    observed: float
-    predicted: float
-    share_below: float
-    disagrees: bool
 
 
 @dataclass(frozen=True)
@@ -57,8 +42,7 @@ class Observed:
 
     @cached_property
     def diagnosis(self) -> Diagnosis | Gap:
-        with warnings.catch_warnings(action="ignore", category=SpikeWarning):
-            return attempt(lambda: self.model.diagnose(self.values, self.scales))
+        return attempt(lambda: self.model.diagnose(self.values, self.scales))
 
     @cached_property
     def choice(self) -> tuple[Placement, str]:
@@ -124,11 +108,10 @@ class Observed:
         return self.reduced if isinstance(self.reduced, Gap) else attempt(lambda: self._estimates(self.reduced))
 
     def marginals(self, posterior: Any) -> dict[str, Any]:
-        """Each parameter's law. The report gives a spike its own line, so its warning is not repeated."""
+        """Each parameter's law."""
         if self.model.spec.family != "location-scale":
             return {"σ" if self.model.spec.family == "scale" else "θ": posterior}
-        with warnings.catch_warnings(action="ignore", category=SpikeWarning):
-            return {"μ": posterior.location, "σ": posterior.scale}
+        return {"μ": posterior.location, "σ": posterior.scale}
 
     def _estimates(self, posterior: Any) -> dict[str, Estimate]:
         return {name: Estimate(law.median(), *law.interval(0.95)) for name, law in self.marginals(posterior).items()}
@@ -140,27 +123,8 @@ class Observed:
         return spike.message if spike and spike.matters else None
 
     @cached_property
-    def quantiles(self) -> list[Quantile] | Gap:
-        """The data beside the predictive law. Counts are tested against the binomial law that they would follow."""
+    def fit(self) -> Fit | Gap:
+        """The data beside the predictive law."""
         if self.scales:
             return Gap("each observation has its own scale, so they share no predictive law")
-        with warnings.catch_warnings(action="ignore", category=SpikeWarning):
-            return attempt(self._quantiles)
-
-    def _quantiles(self) -> list[Quantile]:
-        from scipy.special import bdtr, bdtrc
-
-        values = np.sort([float(value) for value in self.values])
-        n = len(values)
-        levels = [level for level in _LEVELS if level == 0.5 or n * min(level, 1 - level) >= 2]
-        posterior = self.posterior if self.digits is None else self.model.posterior(self.values)
-        # A value recorded to a grid may lie on either side of a quantile within half a step of it.
-        gaps = np.diff(values)
-        slack = gaps[gaps > 0].min() / 2 if 0 < np.count_nonzero(gaps) < len(gaps) else 0.0
-        rows = []
-        for level, predicted in zip(levels, posterior.predictive.ppf(levels), strict=True):
-            fewest, below, most = np.searchsorted(values, [predicted - slack, predicted, predicted + slack])
-            chance = min(bdtr(most, n, level), bdtrc(fewest - 1, n, level) if fewest else 1.0)
-            observed = float(np.quantile(values, level, method="inverted_cdf"))
-            rows.append(Quantile(level, observed, predicted, below / n, bool(chance < _MISFIT_PROBABILITY)))
-        return rows
+        return attempt(lambda: fit_of(self.values, self.posterior.predictive))

@@ -47,8 +47,7 @@ def record(findings: Findings) -> dict[str, Any]:
         ]
         parts["estimate"] = _estimates(observed.estimates, observed.digits)
         parts["estimate_without_outliers"] = _estimates(observed.reduced_estimates, observed.digits)
-        quantiles = observed.quantiles
-        parts["fits"] = quantiles if isinstance(quantiles, Gap) else not any(row.disagrees for row in quantiles)
+        parts["fits"] = observed.fit if isinstance(observed.fit, Gap) else observed.fit.misfit is None
         parts["notes"] = [*observed.notes, *filter(None, [observed.spike])]
     parts["certificate"] = attempt(lambda: verdict.certificate)
     missing = {name: part.reason for name, part in parts.items() if isinstance(part, Gap)}

@@ -95,16 +95,14 @@ def _with_and_without(observed: Observed, parameter: str, ax: Axes) -> None:
 
 
 def _fit(observed: Observed, ax: Axes) -> None:
-    quantiles = _known(observed.quantiles)
+    fit = _known(observed.fit)
     values = np.array([float(value) for value in observed.values])
     shares = (np.argsort(np.argsort(values, kind="stable")) + 0.5) / len(values)
     prepared(ax, "The data beside the model's predictions", "x", "share below x")
     outliers = observed.left + observed.right
     ax.plot(values[observed.bulk], shares[observed.bulk], ".", color="0.5", label="data")
     ax.plot(values[outliers], shares[outliers], "x", color=symbolic.COLOURS["followed"], label="outliers")
-    ax.plot(
-        [row.predicted for row in quantiles], [row.level for row in quantiles], "D", ms=5, label="predictive quantiles"
-    )
+    ax.plot(fit.predicted, fit.levels, "D", ms=5, label="predictive quantiles")
     if observed.model.spec.family == "scale" and values.min() > 0:
         ax.set_xscale("log")
     legend(ax)
