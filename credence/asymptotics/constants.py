@@ -56,7 +56,11 @@ class Symbolic:
         return -self + other
 
     def __truediv__(self, other: Constant) -> Constant:
-        return ONE if self == other else self * (ONE / other)
+        if isinstance(other, Symbolic) and other.expr.is_Add:  # a multiple of a sum would not cancel by itself
+            (mine, above), (theirs, below) = self.expr.primitive(), other.expr.primitive()
+            if above in (below, -below):
+                return constant(mine / theirs) * (1 if above == below else -1)
+        return self * (ONE / other)
 
     def __rtruediv__(self, other: Constant) -> Constant:
         return constant(1 / self.expr) * other

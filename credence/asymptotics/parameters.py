@@ -36,13 +36,29 @@ def _knowing(facts: Iterable[Fact]) -> Iterator[None]:
 
 @contextmanager
 def assuming(conditions: sp.Basic | Iterable[sp.Basic] | None) -> Iterator[None]:
-    """Take inequalities and equations between parameters as true. Alternatives (Or) add nothing."""
+    """Take inequalities and equations between parameters as true. Of alternatives (Or), what they share is kept."""
     given = [conditions] if isinstance(conditions, sp.Basic | bool | None) else conditions
-    parts = [part for item in given if isinstance(item, sp.Basic) for part in sp.And.make_args(item)]
-    with _knowing(
-        (part.lhs - part.rhs, frozenset(SIGNS_THAT_SATISFY[part.rel_op])) for part in parts if part.is_Relational
-    ):
+    with _knowing(fact for item in given if isinstance(item, sp.Basic) for fact in _facts_in(item)):
         yield
+
+
+@lru_cache(maxsize=1024)
+def _facts_in(condition: sp.Basic) -> tuple[Fact, ...]:
+    if condition.is_Relational:
+        return ((condition.lhs - condition.rhs, frozenset(SIGNS_THAT_SATISFY[condition.rel_op])),)
+    if not isinstance(condition, sp.And | sp.Or):
+        return ()
+    parts = [_facts_in(part) for part in condition.args]
+    facts = tuple(fact for part in parts for fact in part)
+    if isinstance(condition, sp.And):
+        return facts
+    shared = {
+        quantity: frozenset(
+            s for s in (-1, 0, 1) if any(feasible((*part, (quantity, frozenset({s})))) for part in parts)
+        )
+        for quantity, _ in facts
+    }
+    return tuple(fact for fact in shared.items() if 0 < len(fact[1]) < 3)
 
 
 def specialised(expr: sp.Expr) -> sp.Expr:

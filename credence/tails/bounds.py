@@ -20,6 +20,7 @@ from credence.asymptotics.waves import lower_bound
 from credence.budget import checkpoint, guarded
 from credence.densities import Density
 from credence.errors import Undecided
+from credence.formulas import build
 from credence.formulas.compile import compile_expression
 from credence.formulas.functions import Stated
 from credence.formulas.symbols import Z
@@ -47,7 +48,10 @@ def _values(expr: sp.Expr, start: float) -> list[tuple[float, float]]:
     """Values on the grid; nan where the expression is not yet real. SciPy's own densities give out early."""
     checkpoint()
     points = _grid(start, math.log2(start) + _STATED_REACH if expr.has(Stated) else _LAST_EXPONENT)
-    values = zip(points, map(float, compile_expression(expr, [DISTANCE])(points)), strict=True)
+    # Far out the arithmetic takes thousands of digits, and a constant such as erfinv(0.95) is slow to give them.
+    rounded = {node: sp.Rational(node.evalf(30)) for node in expr.atoms(sp.erfinv, sp.erfcinv) if node.is_number}
+    function = compile_expression(build.substitute(expr, rounded), [DISTANCE])
+    values = zip(points, map(float, function(points)), strict=True)
     return [(z, value) for z, value in values if math.isfinite(value) or not expr.has(Stated)]
 
 

@@ -12,7 +12,7 @@ from credence.asymptotics import DependsOnParameters, Oscillates, Unsettled, ass
 from credence.asymptotics.queries import ask
 from credence.budget import time_budget
 from credence.densities import Density, density
-from credence.display import Displayed, Summary
+from credence.display import Displayed, Summary, plain
 from credence.errors import CredenceError, Undecided
 from credence.formulas import build
 from credence.formulas.symbols import Z
@@ -105,9 +105,10 @@ class Tail(Displayed):
 
     @property
     def cases(self) -> list[tuple[sp.Basic, "Tail"]]:
-        """This tail under each condition on the parameters that changes its reading."""
+        """This tail under each condition on the parameters that changes its credence or asymptote."""
         with self.deriving():
-            return [(condition, self.given(condition)) for condition, _ in asymptotics.cases(self._reading)]
+            found = asymptotics.cases(lambda: (self._reading(), self.asymptote))
+        return [(condition, self.given(condition)) for condition, _ in found]
 
     def given(self, condition: sp.Basic) -> "Tail":
         """This tail when the parameters satisfy a SymPy condition."""
@@ -146,8 +147,10 @@ class Tail(Displayed):
             return "; ".join(f"if {condition}, {part.reason}" for condition, part in cases)
         found = self._reading()
         if found.kind is Kind.REGULAR:
-            return f"log f is {self.asymptote} plus a constant and terms that vanish"
-        return _REASONS[found.kind].format(found.culprit) + (self._hint() if found.kind is Kind.SUBLEADING else "")
+            return f"log f is {plain(self.asymptote)} plus a constant and terms that vanish"
+        return _REASONS[found.kind].format(plain(found.culprit)) + (
+            self._hint() if found.kind is Kind.SUBLEADING else ""
+        )
 
     def _hint(self) -> str:
         try:
@@ -175,7 +178,10 @@ class Tail(Displayed):
         title = f"{self.side.capitalize()} tail of {self.name}" + (", with z = |log x|" if self.log else "")
         try:
             cases = self.cases
-            rows = [(condition, part.asymptote or "", str(part.credence or "none")) for condition, part in cases]
+            rows = [
+                (condition, "" if part.asymptote is None else part.asymptote, str(part.credence or "none"))
+                for condition, part in cases
+            ]
             notes = [part.reason for _, part in cases if part.credence is None]
         except Undecided as doubt:
             return Summary(title, notes=[f"undecided: {doubt}"])

@@ -7,7 +7,7 @@ from functools import total_ordering
 import sympy as sp
 
 from credence.asymptotics import DependsOnParameters, sign_of_constant
-from credence.display import Displayed, Summary
+from credence.display import Displayed, Summary, plain
 from credence.formulas.parse import exact
 
 _NAMES = ("gamma", "delta", "alpha", "beta")
@@ -58,10 +58,10 @@ class Credence(Displayed):
         return hash(tuple(value if value.is_Rational else None for value in self))
 
     def __str__(self) -> str:
-        return f"({', '.join(map(str, self))})"
+        return f"({', '.join(map(plain, self))})"
 
     def __repr__(self) -> str:
-        return f"Credence({', '.join(f'{name}={value}' for name, value in zip(_NAMES, self, strict=True))})"
+        return f"Credence({', '.join(f'{name}={plain(value)}' for name, value in zip(_NAMES, self, strict=True))})"
 
     def summary(self) -> Summary:
         return Summary("Credence", [tuple(self)], ("γ", "δ", "α", "β"))

@@ -32,7 +32,7 @@ def long_tailed(translate: Translator, kernel: sp.Expr) -> tuple[bool, str]:
     """Whether C1 holds, and why."""
     try:
         if infinite_side(translate, kernel):
-            return _TOO_LIGHT
+            return False, "f is zero or infinite far out"
         form = translate(kernel)
     except Wavers:
         return _with_dips(translate, kernel)

@@ -15,6 +15,7 @@ import sympy as sp
 
 from credence.asymptotics import Oscillates, Unsettled, bounded, current_facts, integrable, limit, sign
 from credence.asymptotics.queries import ask
+from credence.display import plain
 from credence.formulas import build
 from credence.tails import reading
 from credence.tails.reading import DISTANCE
@@ -68,14 +69,14 @@ def _find(h: sp.Expr, facts: object) -> Witnesses:
     star = next((candidate for candidate in smooth if _is_convex(candidate)), None)
     if star is None:
         return Witnesses(c2, _why_not_convex(smooth[-1]))
-    c3 = (True, "log f* is convex, where f* " + ("is f" if star is h else f"∝ {build.exponential(star)}"))
+    c3 = (True, "log f* is convex, where f* " + ("is f" if star is h else f"∝ {plain(build.exponential(star))}"))
     if not c2[0]:
         return Witnesses(c2, c3, star)
     for epsilon in _candidates(folded):
         log_g = star if epsilon is None else log_pareto(epsilon)
         if _bounded_above(folded - at_half(log_g)) and (epsilon is None or _is_convex(star - log_g)):
             g = "f*" if epsilon is None else build.exponential(log_g)
-            return Witnesses((True, f"f(z/2)²/(f(z)·g(z/2)) is bounded, with g = {g}"), c3, star, epsilon)
+            return Witnesses((True, f"f(z/2)²/(f(z)·g(z/2)) is bounded, with g = {plain(g)}"), c3, star, epsilon)
     return Witnesses(c2, (None, "C2 and C3 hold apart, but no g was found that serves for both"), star)
 
 

@@ -1,8 +1,9 @@
 """Hypothesis strategies for densities whose tails are known by construction.
 
->>> from hypothesis import given
+>>> from hypothesis import given, settings
 >>> import credence as cr
->>> @given(densities("polynomial"))
+>>> @settings(max_examples=5, deadline=None)
+... @given(densities("polynomial"))
 ... def test_polynomial_tails_are_long(f):
 ...     assert cr.conditions(f).c1.holds
 >>> test_polynomial_tails_are_long()

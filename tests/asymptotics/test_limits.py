@@ -24,6 +24,8 @@ from credence.asymptotics import (
 )
 from credence.budget import time_budget
 from credence.errors import OutOfTime
+from credence.formulas.functions import StatedLaw, stated
+from credence.formulas.symbols import Z
 
 x, a, b = sp.symbols("x a b", positive=True)
 theta = sp.Symbol("theta", real=True, nonzero=True)
@@ -209,8 +211,29 @@ def test_assumptions_combine():
         assert limit(x**a - (x / 2) ** a * 2, x) == -oo
         assert integrable(-b * log(x), x)
         assert sign_of_constant(a * b - b) == -1
-    with pytest.raises(DependsOnParameters):
+    with assuming((b > 2) | sp.Eq(b, 2) | ((b > 1) & (b < 2))):
+        assert integrable(-b * log(x), x)
+    with assuming((b > 2) | (b < 1)), pytest.raises(DependsOnParameters):
         integrable(-b * log(x), x)
+
+
+class CubicTail(StatedLaw):
+    name = "cubic_tail"
+    record = ()
+
+    def evaluate(self, x):
+        raise NotImplementedError
+
+    def asymptote(self, point, direction):
+        return -3 * log(Z), 1 / Z
+
+
+def test_nothing_is_claimed_below_a_stated_remainder():
+    h = stated(CubicTail(), x)
+    assert limit(h - h.subs(x, 2 * x), x) == 3 * log(2)
+    assert expand(h, x, 5).rest == 1 / x
+    with pytest.raises(Undecided, match="remainder"):
+        leading(h.subs(x, x + 1) - h, x)
 
 
 def test_running_out_of_time_is_not_cached():

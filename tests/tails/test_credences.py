@@ -150,6 +150,18 @@ def test_heavier_than_compares_tails_that_have_no_credence():
         assert [cr.tail(first).heavier_than(second) for second in ordered] == [j < i for j in range(len(ordered))]
 
 
+def test_each_case_has_its_own_asymptote():
+    found = cr.tail("(z**-a + z**-2)*exp(-1/z)", "left", log=True)
+    assert found.credence is None
+    assert len({part.asymptote for _, part in found.cases}) == 2
+
+
+def test_long_constants_are_shown_by_their_first_digits():
+    assert str(cr.p_credence("lptn")) == "(0, 0, 1, 4.08335…)"
+    assert "-4.08335…*log(log(z))" in repr(cr.tail("lptn"))
+    assert str(cr.Credence(1, sp.Integer(10) ** 5000 / 3, 0, 0)) == "(1, 3.33333…e+4999, 0, 0)"
+
+
 def test_results_pickle_and_bad_input_is_refused():
     tail = cr.tail("student_t(3)", "left")
     assert pickle.loads(pickle.dumps(tail)) == tail

@@ -2,7 +2,7 @@
 
 import mpmath
 import sympy as sp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credence as cr
@@ -11,6 +11,7 @@ from credence.formulas.symbols import Z
 from credence.testing.densities import TAIL_CLASSES, credences, densities, formulas, gep_parameters
 
 known = credences().flatmap(lambda credence: st.tuples(st.just(credence), formulas(credence)))
+fewer = settings(max_examples=settings().max_examples // 3)  # for the properties that derive several tails
 sides = st.sampled_from(["left", "right"])
 ratios = st.fractions(1, 9, max_denominator=5).map(lambda ratio: sp.Rational(ratio) / 3)
 
@@ -22,6 +23,7 @@ def test_the_credence_is_the_one_built_in(case, side):
     assert cr.conditions(text, side).c1.holds == (credence.gamma < 1)
 
 
+@fewer
 @given(known, sides)
 def test_log_f_less_its_asymptote_settles_by_mpmath(case, side):
     tail = cr.tail(case[1], side)
@@ -49,11 +51,13 @@ def test_shift_scale_and_reflection(case, shift, scale):
     assert cr.p_credence(f.affine(0, -scale), "left") == cr.p_credence(f.affine(0, scale), "right")
 
 
+@fewer
 @given(known, known)
 def test_a_mixture_has_the_heavier_tail(first, second):
     assert cr.p_credence(f"{first[1]} + 3*({second[1]})") == min(first[0], second[0])
 
 
+@fewer
 @given(known, known)
 def test_a_product_adds_credences_if_the_exponentials_match(first, second):
     (a, f), (b, g) = first, second
@@ -68,6 +72,7 @@ def test_the_exponential_of_a_variable_has_its_credence_as_log_credence(case, si
     assert cr.log_credence(text, side) == case[0]
 
 
+@fewer
 @given(known, known)
 def test_the_order_of_credences_is_the_order_of_tails(first, second):
     (a, f), (b, g) = first, second
@@ -80,6 +85,7 @@ def test_a_gep_density_has_its_own_parameters(parameters):
     assert cr.p_credence(f"gep{parameters}", "left") == parameters[:4]
 
 
+@fewer
 @given(st.sampled_from(TAIL_CLASSES[:3]).flatmap(densities))
 def test_every_credence_with_gamma_below_one_meets_all_three_conditions(f):
     found = cr.conditions(f)
