@@ -118,7 +118,7 @@ class Ruler:
         points = self.posterior.line.table().quantiles(_LEVELS, -1)[0]
         points = points.take(np.abs(points.exponent) < _MOST_OCTAVES)
         own, predicted = self._densities(parts, points)
-        return [points.exact(row) for row in np.flatnonzero(own > 2 * predicted)]
+        return [points.exact(row) for row in np.flatnonzero(own > 2 * predicted).tolist()]
 
     def _densities(self, parts: Sequence[Part], points: Points) -> tuple[Array, Array]:
         """The posterior's and the predicted one."""

@@ -55,7 +55,7 @@ class LocalLaws:
         return [mass / ctx.fsum(masses) for mass in masses]
 
     def _log_mass(self, cluster: Cluster, law: Posterior) -> Any:
-        """The log of the cluster's mass times exp(level), as a rational. The offsets of the others act by their slopes."""
+        """The log of the cluster's mass times exp(level), as a rational. Others' offsets act by their slopes."""
         spec, centre = self.motion.placement.spec, self.motion.centre
         own = 0 if cluster.role == "bulk" else centre
         charge = sp.S.Zero
@@ -79,7 +79,8 @@ class LocalLaws:
         others = self.layout.others(bulk)
         gradients = (at(remainder(one.cost_towards(bulk)).diff(X), bulk.distance(one)) * one.place for one in others)
         pull = leading(sp.Add(*gradients), X)
-        if pull is None or slope(-(size := log_size(pull.monomial))) != 0 or not law.problem.has_moment(1):
+        size = pull and log_size(pull.monomial)
+        if pull is None or size is None or slope(size) != 0 or not law.problem.has_moment(1):
             return None
         if len(others) > 1 and limit(size + 2 * sp.log(X), X) != sp.oo:
             return None  # the curvatures matter as much as what is left of the pulls
@@ -95,9 +96,8 @@ class LocalLaws:
         line = law.log if self.motion.log_scale else law
         if law.problem.has_moment(2):
             return size, lambda: coefficient * exact(rational(line.var()))
-        bulk, tilt = self.layout["bulk"], self.layout.tilt(self.layout["bulk"])
-        tails = (int(side) * tilt * X - bulk.costs[side] for side in SIDES if bulk.costs[side] != WALL)
-        return size + largest(log_growth(2 * sp.log(X) + tail) for tail in tails), None
+        tails = (self.layout.local_tail(self.layout["bulk"], side) for side in SIDES)
+        return size + largest(log_growth(2 * sp.log(X) + tail) for tail in tails if tail is not None), None
 
     def _by_mass(self, cluster: Cluster) -> tuple[sp.Expr, Any] | None:
         bulk = self.layout["bulk"]

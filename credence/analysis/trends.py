@@ -1,7 +1,7 @@
 """Whether two rows far out move as the verdict predicts.
 
 A true verdict makes the log odds of the distance fall for ever; a false one makes them stall or rise. They may also do
-that while a limit has not yet set in, so a step counts against the verdict only if the tails themselves say that it has.
+that before a limit sets in, so a step counts against the verdict only if the tails themselves say that it has.
 """
 
 from dataclasses import dataclass

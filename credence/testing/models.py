@@ -1,6 +1,7 @@
-"""Hypothesis strategies for models and contaminated samples, and an assertion about outliers.
+"""Hypothesis strategies for models and contaminated samples.
 
 >>> from hypothesis import given
+>>> from credence.testing.assertions import assert_rejects_outliers
 >>> @given(models("location"), outlier_counts())
 ... def test_breakdown_is_honest(model, counts):
 ...     if counts.left + counts.right <= model.breakdown(counts.n):
@@ -14,9 +15,7 @@ from typing import Any, NamedTuple
 from hypothesis import strategies as st
 
 from credence.errors import CredenceError
-from credence.models.base import OutlierModel, Outliers
 from credence.models.families import Location, Scale
-from credence.verdicts import Outcome, Verdict, remedy
 
 # Few values, so that tails often tie. {w} is a width and {k} a shape.
 _WIDTHS = ("1", "1/2", "2")
@@ -45,7 +44,7 @@ _POSITIVE = (
     "lptn(0.95, 0, {w})",
     "exp(-sqrt(abs(log(z)))/({w}))/z",
 )
-_FAMILIES = {
+_FAMILIES: dict[str, tuple[Any, tuple[str, ...], tuple[str, ...]]] = {
     "location": (Location, ("flat", "uniform(-2, 3)"), _ON_THE_LINE),
     "scale": (Scale, ("1/sigma", "uniform(0, 5)"), _POSITIVE),
 }
@@ -77,7 +76,7 @@ def _require_family(family: str) -> None:
 
 
 def models(family: str | None = None) -> st.SearchStrategy[Location | Scale]:
-    """Models of the "location" or the "scale" family, or of either, with tails from log-Pareto to doubly exponential."""
+    """Models of the "location" or the "scale" family, or either, with tails from log-Pareto to doubly exponential."""
     if family is None:
         return st.one_of(*map(models, _FAMILIES))
     _require_family(family)
@@ -106,16 +105,3 @@ def contaminated_samples(draw: st.DrawFn, family: str = "location", most: int = 
 
     values = draw(st.permutations(cluster(-25, left) + cluster(0, n - left - right) + cluster(25, right)))
     return Sample([math.exp(value) for value in values] if family == "scale" else list(values), left, right)
-
-
-def assert_rejects_outliers(
-    model: OutlierModel, n: int, left: Outliers = 0, right: Outliers = 0, scales: Any = None
-) -> Verdict:
-    """Fail unless the outliers are rejected; an undecided verdict fails too."""
-    __tracebackhide__ = True
-    verdict = model.check(n, left, right, scales)
-    if verdict.outcome != Outcome.REJECTED:
-        change = remedy(verdict)
-        advice = f" {change.text}" if change else ""
-        raise AssertionError(f"{verdict.outcome.headline} ({model.describe()}). {verdict.reason}{advice}")
-    return verdict

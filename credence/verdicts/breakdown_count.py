@@ -64,7 +64,8 @@ def _rejected(spec: Specification, groups: Groups) -> bool:
 
 def _on_side(spec: Specification, sample: Groups, able: list[Group], side: Side) -> int:
     harm = {group: add(cost_of(spec, group, towards) for towards in SIDES) for group in able}
-    worst = sorted(able, key=cmp_to_key(lambda one, other: _order(harm[other], harm[one])))
+    size = cmp_to_key(_order)
+    worst = sorted(able, key=lambda group: size(harm[group]), reverse=True)
 
     @cache
     def fails(count: int) -> bool:

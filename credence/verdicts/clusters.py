@@ -77,3 +77,8 @@ class Layout:
         if any(value.is_infinite or not is_steady(other.cost_towards(cluster)) for other, value in slopes.items()):
             return None
         return sp.Add(*(int(cluster.side_of(other)) * value for other, value in slopes.items()))
+
+    def local_tail(self, cluster: Cluster, side: Side) -> sp.Expr | None:
+        """The log density of the local law at a distance X towards `side`; None beyond a wall, or without a law."""
+        cost, tilt = cluster.costs[side], self.tilt(cluster)
+        return None if cost == WALL or tilt is None else int(side) * tilt * X - cost

@@ -11,7 +11,7 @@ import sympy as sp
 
 from credence.errors import Undecided
 from credence.verdicts.clusters import Cluster, Layout
-from credence.verdicts.costs import SIDES, WALL, Side, add, order_of, remainder, slope
+from credence.verdicts.costs import SIDES, WALL, add, order_of, remainder, slope
 from credence.verdicts.orders import X, at, exponential, largest, log_growth, log_integral, log_size
 
 
@@ -25,12 +25,6 @@ def rate_along(layout: Layout, homes: list[Cluster]) -> sp.Expr | None:
         orders += [*_bending(layout, home, others), *_beyond(layout, home, others)]
     orders += _elsewhere(layout, homes)
     return exponential(largest(orders)) if orders else sp.S.Zero
-
-
-def _local_law(layout: Layout, cluster: Cluster, side: Side) -> sp.Expr | None:
-    """The log density of the local law at a distance X towards `side`; None beyond a wall."""
-    cost, tilt = cluster.costs[side], layout.tilt(cluster)
-    return None if cost == WALL or tilt is None else int(side) * tilt * X - cost
 
 
 def _bending(layout: Layout, home: Cluster, others: list[Cluster]) -> Iterator[sp.Expr]:
@@ -47,14 +41,14 @@ def _bending(layout: Layout, home: Cluster, others: list[Cluster]) -> Iterator[s
     if len(sizes) > 1:  # the two sides' pulls may cancel, and leave their curvatures
         bends += [(2, log_size(at(gradients[other].diff(X), home.distance(other)))) for other in sizes]
     for side in SIDES:
-        law = _local_law(layout, home, side)
+        law = layout.local_tail(home, side)
         for power, size in ((power, size) for power, size in bends if size is not None):
             yield size
             if law is not None and order_of(slope(-law), sp.S.Zero) == 0:
                 yield size + at(log_growth(power * sp.log(X) + law), exponential(reach))
                 yield size + power * reach + at(log_integral(law), exponential(reach))
     for other, size in sizes.items():
-        if (law := _local_law(layout, home, home.side_of(other))) is not None:
+        if (law := layout.local_tail(home, home.side_of(other))) is not None:
             yield from (at(order, home.distance(other)) for order in _resonance(size, law))
 
 
@@ -71,7 +65,7 @@ def _resonance(size: sp.Expr, law: sp.Expr) -> Iterator[sp.Expr]:
 
 def _beyond(layout: Layout, home: Cluster, others: list[Cluster]) -> Iterator[sp.Expr]:
     for other in others:
-        if (law := _local_law(layout, home, home.side_of(other))) is not None:
+        if (law := layout.local_tail(home, home.side_of(other))) is not None:
             yield at(log_integral(law), home.distance(other))
 
 
@@ -79,7 +73,7 @@ def _elsewhere(layout: Layout, homes: list[Cluster]) -> Iterator[sp.Expr]:
     """The mass of the other clusters, and the change in the shares of a split."""
     home = homes[0]
     for other in layout.others(home):
-        law, level = _local_law(layout, other, other.side_of(home)), layout.level(other)
+        law, level = layout.local_tail(other, other.side_of(home)), layout.level(other)
         if law is None or level == WALL or not add(other.costs).has(X, WALL):
             continue
         odds = layout.level(home) - level
