@@ -7,7 +7,7 @@ import sympy as sp
 
 from credence.budget import time_budget
 from credence.densities import Density, density
-from credence.errors import Undecided
+from credence.errors import AccuracyError, Undecided
 from credence.formulas.build import substitute
 from credence.formulas.logarithm import log_of
 from credence.formulas.symbols import Z
@@ -70,7 +70,7 @@ class _Tail:
             return
         try:
             found = self._inequalities()
-        except Undecided as doubt:
+        except (Undecided, AccuracyError) as doubt:
             yield Finding(f"{self.stated.tail.side} A2, M2", Status.UNDECIDED, "", f"Not settled: {doubt}.")
             return
         constants = f"A2 = {found.a2}, M2 = {found.m2}, g = {sp.exp(found.log_g).evalf(4)}."
@@ -117,13 +117,13 @@ class _Tail:
     def _c3_alone(self) -> _Answer:
         """A convex function lies above a line. So does a concave one only if it stays close to a line."""
         log_f = self.limits.eventually(self.log_kernel)
-        if (slope := self.limits.limit(log_f / z)) == -sp.oo:
+        if (slope := self.limits.ratio(log_f, z)) == -sp.oo:
             return self._agrees("c3", False, "log f falls faster than any line.")
         if (drift := self.limits.limit_of_size(log_f - self.limits.exactly(slope) * z)) == sp.oo:
             return self._agrees("c3", False, "log f rises ever farther above its asymptotic line.")
         if self.limits.waves(log_f) and drift:
             raise Undecided("log f oscillates")
-        return self._agrees("c3", True, "It holds with g = f*, but C2 needs another g.")
+        return self._agrees("c3", True, "It holds with g = f*.")
 
     def _lemma_3(self, found: Inequalities, c1: Finding) -> _Answer:
         if c1.status is Status.NOT_MET or self.line.poles:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from credence.display import Displayed, Summary
-from credence.errors import Undecided
+from credence.errors import AccuracyError, Undecided
 
 
 class Status(StrEnum):
@@ -47,7 +47,7 @@ def attempt(name: str, statement: str, check: Callable[[], tuple[Status, str]]) 
         status, evidence = check()
     except Failed as failure:
         status, evidence = Status.FAILED, f"Failed: {failure}."
-    except Undecided as doubt:
+    except (Undecided, AccuracyError) as doubt:
         status, evidence = Status.UNDECIDED, f"Not settled: {doubt}."
     return Finding(name, status, statement, evidence)
 

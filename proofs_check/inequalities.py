@@ -16,6 +16,7 @@ import sympy as sp
 from credence.budget import guarded
 from credence.errors import Undecided
 from credence.formulas.build import substitute
+from credence.formulas.compile import compile_expression
 from proofs_check.balls import Evaluator, Unreliable
 from proofs_check.findings import require
 from proofs_check.integrals import LogDensity, panels
@@ -142,21 +143,23 @@ class Inequalities:
     def lemma_3(self, log_density: LogDensity) -> str:
         """f(z − θ) f(θ)/f(z) is at most M2¹¹ on θ ≥ h, with integral at most M2¹⁰. This needs f on the whole line."""
         h = 2 * float(self.a2)
+        step = sp.Symbol("step", real=True)
+        increment = compile_expression(_at(self.log_f, z - step) - self.log_f, [z, step])
         start = 4 * h
-        while start < 1e290 and np.ptp(log_density(start + h * np.linspace(-1, 1, 9))) > math.log(2):
-            start *= 2  # until z > A1(1, h)
+        while start < 1e290 and np.ptp(increment(start, h * np.linspace(-1, 1, 5))) > math.log(2):
+            start *= 4  # until z > A1(1, h)
         if not start < 1e290:
             raise Undecided("the range of z in which it applies lies beyond doubles")
         log_m2 = float(sp.log(self.m2))
         largest = np.full(2, -np.inf)
         for far in (start, 1e2 * start, 1e5 * start):
-            offsets, weights = panels(far / 2 - h)
-            near, near_weights = panels(h)
-            beyond, beyond_weights = panels(1e6 * far)
+            offsets, weights = panels(far / 2 - h, 1)
+            near, near_weights = panels(h, 1)
+            beyond, beyond_weights = panels(1e6 * far, 1)
             # In the error z − θ: [h, z/2] twice, by symmetry; then (0, h), and the negative side.
             errors = np.concatenate([h + offsets, near, -beyond])
             log_f = log_density(errors)
-            log_ratio = log_f + log_density(far - errors) - log_density(np.array([far]))
+            log_ratio = log_f + increment(far, errors)
             log_weights = np.log(np.concatenate([2 * weights, near_weights, beyond_weights]))
             largest = np.maximum(largest, [log_ratio.max(), np.logaddexp.reduce(log_ratio + log_weights)])
             log_m2 = max(log_m2, math.log(6), log_f.max(), float(self._value(self.log_g, self._grid[0])))

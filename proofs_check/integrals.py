@@ -50,9 +50,9 @@ def normal(scale: float = 1.0) -> LogDensity:
     return lambda z: -((z / scale) ** 2) / 2
 
 
-def panels(length: float) -> tuple[Array, Array]:
+def panels(length: float, per_decade: int = 6) -> tuple[Array, Array]:
     """Gauss-Legendre nodes and weights on (0, length), in panels that grow geometrically."""
-    count = int(6 * np.log10(length / _FIRST_PANEL)) + 2
+    count = int(per_decade * np.log10(length / _FIRST_PANEL)) + 2
     edges = np.concatenate([[0], np.geomspace(_FIRST_PANEL, length, count)])
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()

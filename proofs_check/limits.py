@@ -6,6 +6,7 @@ digits or that grow steadily stand as a numerical answer. Anything else is undec
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,9 @@ from sympy.polys.polyerrors import BasePolynomialError
 
 from credence.budget import checkpoint, guarded, time_budget
 from credence.errors import OutOfTime, Undecided
+from credence.formulas.build import substitute
+from credence.formulas.functions import Stated
+from credence.formulas.symbols import Z
 from proofs_check.balls import Ball, Evaluator, Unreliable
 
 z = sp.Symbol("z", positive=True)
@@ -24,6 +28,9 @@ _DIGITS = 420
 _SETTLED = 1e-25
 _GRUNTZ_SECONDS = 4.0
 _LOG_LEVELS = 4
+# One angle in each quadrant, with a rational sine and cosine.
+_PHASES = tuple(sp.atan2(sine, cosine) for sine, cosine in ((3, 4), (12, -5), (-7, -24), (-40, 9)))
+_BEYOND_GRUNTZ = (sp.besseli, sp.besselk, sp.expint, sp.uppergamma, sp.lowergamma, Stated)
 _SYMPY_FAILURES = (
     NotImplementedError, PoleError, ValueError, TypeError, AttributeError, RecursionError, ArithmeticError,
     AssertionError, BasePolynomialError,
@@ -34,19 +41,23 @@ class Oscillates(Undecided):
     """The expression has different limits at different phases of a wave."""
 
 
+class _Unsettled(Undecided):
+    """Neither route gave a limit."""
+
+
 class Limits:
     """Answers questions about expressions in z, and counts the answers that rest on numbers alone."""
 
     def __init__(self) -> None:
         self.numerical_answers = 0
-        self.hints: list[sp.Expr] = []  # exact numbers that a numerical limit may turn out to equal
         self._evaluate = Evaluator(_DIGITS)
         self._known: dict[sp.Expr, tuple[sp.Expr, bool]] = {}
         mp = self._evaluate.mp
-        # Farthest first. Powers of log z need the first; cancellation needs the second, and exp(z) the third.
+        # Farthest first. Powers of log z need the first; the more digits cancel, the nearer one must stay.
         self._ladders = (
             [mp.exp(10**power) for power in (10, 20, 40, 80)],
             [mp.mpf(10) ** power for power in (15, 30, 60, 120)],
+            [mp.mpf(10) ** power for power in (8, 16, 32, 64)],
             [mp.mpf(point) for point in (100, 200, 400, 800)],
             [mp.mpf(point) for point in (5, 10, 20, 40)],
         )
@@ -58,6 +69,13 @@ class Limits:
         value, exact = self._known[expr]
         self.numerical_answers += not exact
         return value
+
+    def ratio(self, expr: sp.Expr, scale: sp.Expr) -> sp.Expr:
+        """The limit of expr/scale, for a scale that grows. If it is too slow to see, l'Hôpital's rule may show it."""
+        try:
+            return self.limit(expr / scale)
+        except _Unsettled:
+            return self.limit(self.eventually(expr).diff(z) / scale.diff(z))
 
     def sign(self, constant: sp.Expr) -> int:
         """The sign of a constant, which may be infinite. It is 0 if it vanishes to all the digits known."""
@@ -79,17 +97,19 @@ class Limits:
         scale = z
         for _ in range(_LOG_LEVELS):
             scale = sp.log(scale)
-            if lead := self.order(self.limit(cost / scale), sp.S.One):
+            if lead := self.order(self.ratio(cost, scale), sp.S.One):
                 return lead > 0
             cost -= scale
         raise Undecided("a tail is too close to the edge of integrability")
 
     def exactly(self, constant: sp.Expr) -> sp.Expr:
-        """A limit as an exact number, fit to be multiplied by z and subtracted. A Float must be a simple one."""
+        """A limit as an exact number, fit to be multiplied by z and subtracted. A Float must be a fraction or its root."""
         if not constant.has(sp.Float):
             return constant
-        for guess in (*self.hints, sp.Rational(constant.evalf(40)).limit_denominator(10**9)):
-            if not guess.is_infinite and self.order(guess, constant) == 0:
+        value = constant.evalf(40)
+        for power in (1, 2):
+            guess = sp.sign(value) * sp.root(sp.Rational(abs(value) ** power).limit_denominator(10**8), power)
+            if self.order(guess, constant) == 0:
                 return guess
         raise Undecided(f"a slope is known only numerically, as {constant.evalf(12)}")
 
@@ -117,6 +137,8 @@ class Limits:
                 if holds != sp.false:
                     return expr
         parts = [self.eventually(part) for part in expr.args]
+        if isinstance(expr, Stated):
+            return self._stated_asymptote(expr, parts[0])
         if expr.is_Relational and (sign := self._far_sign(parts[0] - parts[1])) is not None:
             return expr.func(sign, 0)
         if isinstance(expr, sp.Abs | sp.sign | sp.Heaviside) and (sign := self._far_sign(parts[0])):
@@ -127,6 +149,13 @@ class Limits:
                 if all(self._far_sign(part - other) not in (loses, None) for other in parts):
                     return part
         return expr if parts == list(expr.args) else expr.func(*parts)
+
+    def _stated_asymptote(self, node: Stated, argument: sp.Expr) -> sp.Expr:
+        """A density with no closed form has only the asymptote that comes with it, which is taken on trust."""
+        self.numerical_answers += 1
+        point = self.limit(argument)
+        direction = -self.sign(point) if point.is_infinite else self._far_sign(argument - point)
+        return self.eventually(substitute(node.asymptote(point, direction or 1)[0], {Z: argument}))
 
     def _far_sign(self, expr: sp.Expr) -> int | None:
         if not expr.has(z):
@@ -142,13 +171,20 @@ class Limits:
         if not (waves := self.waves(expr)):
             return [expr]
         self.numerical_answers += 1
-        rank = {angle: i + 1 for i, angle in enumerate(sp.ordered({wave.args[0] for wave in waves}))}
-        return [expr.xreplace({w: w.func(phase * rank[w.args[0]]) for w in waves}) for phase in (1, 2, 3, 5)]
+        rank = {angle: i for i, angle in enumerate(sp.ordered({wave.args[0] for wave in waves}))}
+        turns = len(_PHASES)
+        return [
+            expr.xreplace({wave: wave.func(_PHASES[(turn + rank[wave.args[0]]) % turns]) for wave in waves})
+            for turn in range(turns)
+        ]
 
     def _samples(self, expr: sp.Expr) -> Iterator[list[Ball]]:
+        # A tail starts only past the locations and scales in its formula.
+        sizes = [max(abs(number), 1 / abs(number)) for number in expr.atoms(sp.Rational) if number]
+        start = self._evaluate(max([10, *sizes]) / sp.Integer(10)).value
         for ladder in self._ladders:
             try:
-                yield [self._evaluate(expr, {z: point}) for point in ladder]
+                yield [self._evaluate(expr, {z: start * point}) for point in ladder]
             except Unreliable:
                 continue
 
@@ -175,7 +211,7 @@ class Limits:
             return sp.Float(str(values[-1]), 40), False
         if exact is None and (direction := _growth(values)):
             return direction * sp.oo, False
-        raise Undecided(f"neither gruntz nor values far out settle the limit of {str(expr)[:200]}")
+        raise _Unsettled(f"neither gruntz nor values far out settle the limit of {str(expr)[:200]}")
 
     def _contradict(self, values: list[Any], limit: sp.Expr) -> bool:
         if not values:
@@ -204,11 +240,16 @@ def _growth(values: list[Any]) -> int:
     return 0
 
 
+_remembered_gruntz = lru_cache(maxsize=4096)(sp.gruntz)
+
+
 def _gruntz(expr: sp.Expr) -> sp.Expr | None:
+    if expr.has(*_BEYOND_GRUNTZ):
+        return None
     plain = expr.replace(lambda node: isinstance(node, sp.erfc), lambda node: sp.erfc(*node.args))
     try:
         with time_budget(_GRUNTZ_SECONDS):
-            limit = guarded(sp.gruntz, plain, z, sp.oo)
+            limit = guarded(_remembered_gruntz, plain, z, sp.oo)
     except (OutOfTime, *_SYMPY_FAILURES):
         checkpoint()
         return None

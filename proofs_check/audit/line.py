@@ -54,7 +54,7 @@ class Line:
         return _add(self._bulk(side), self._cluster("left", side), self._cluster("right", side))
 
     def _slope(self, cost: sp.Expr) -> sp.Expr:
-        return self.limits.limit(cost / z)
+        return self.limits.ratio(cost, z)
 
     def _remainder(self, cost: sp.Expr) -> sp.Expr:
         return cost - self.limits.exactly(self._slope(cost)) * z

@@ -85,7 +85,14 @@ def read_densities(certificate: Mapping[str, Any]) -> dict[str, Density]:
             densities[path] = Density.from_json(value)
         except DensityError as error:
             raise Failed(f"{path} is not a density: {error}") from None
+        used = {str(symbol) for symbol in _symbols(densities[path])}
+        require(used == set(value["parameters"]), f"{path}.parameters does not list its parameters")
+        require(not any(rule.is_Symbol for rule in densities[path].assumptions), f"{path} assumes a bare name")
     return densities
+
+
+def _symbols(density: Density) -> frozenset[sp.Symbol]:
+    return density.parameters.union(*(rule.free_symbols for rule in density.assumptions))
 
 
 def describe(density: Density) -> str:
@@ -95,7 +102,7 @@ def describe(density: Density) -> str:
 
 def settings(densities: Mapping[str, Density]) -> list[tuple[dict[str, sp.Expr], dict[str, Density]]]:
     """A few admissible values of the symbolic parameters, each with the densities that they give."""
-    names = sorted({str(symbol) for density in densities.values() for symbol in density.parameters})
+    names = sorted({str(symbol) for density in densities.values() for symbol in _symbols(density)})
 
     def admissible() -> Iterator[tuple[dict[str, sp.Expr], dict[str, Density]]]:
         for chosen in product(_TRIAL_VALUES, repeat=len(names)):
@@ -112,7 +119,7 @@ def settings(densities: Mapping[str, Density]) -> list[tuple[dict[str, sp.Expr],
 
 
 def _fixed(density: Density, values: Mapping[str, sp.Expr]) -> Density:
-    own = {str(symbol): values[str(symbol)] for symbol in density.parameters}
+    own = {str(symbol): values[str(symbol)] for symbol in _symbols(density)}
     return density.subs(**own) if own else density
 
 
@@ -157,7 +164,10 @@ def _require_family(density: Density, path: str, limits: Limits) -> None:
     except DensityError as error:
         raise Failed(f"{path}.family is not a density: {error}") from None
     low, high = density.support
-    gap = (density.log_kernel - (density.log_normaliser or 0)) - (member.log_kernel - (member.log_normaliser or 0))
+    gap = density.log_kernel - member.log_kernel
+    if density.log_normaliser is not None:
+        require(member.log_normaliser is not None, f"{path}.log_normaliser should be null")
+        gap -= density.log_normaliser - member.log_normaliser
     same = name == "flat" or not any(map(limits.order, density.support, member.support))
     same = same and not any(limits.sign(substitute(gap, {Z: _inside(low, high, step)})) for step in _PROBES)
     require(same, f"{path} is not {describe(density)}, the family that it names")

@@ -12,6 +12,7 @@ from itertools import combinations, pairwise, product
 from typing import Any, NamedTuple
 
 import sympy as sp
+from gmpy2 import mpq
 
 from credence.budget import checkpoint
 from credence.errors import Undecided
@@ -21,25 +22,42 @@ from proofs_check.findings import require
 from proofs_check.limits import Limits, Oscillates, z
 
 _CLUSTERS = {"bulk": 0, **SIDES}
-Speeds = Mapping[int, sp.Expr]
+_TIE = mpq(1, 10**40)
+Speeds = Mapping[int, mpq]
+
+
+def as_fraction(number: sp.Expr) -> mpq:
+    """A constant as a fraction: itself, or its first 60 digits."""
+    exact = number if number.is_Rational else sp.Rational(number.evalf(60))
+    return mpq(exact.p, exact.q)
+
+
+def _shown(fraction: mpq) -> sp.Expr:
+    exact = sp.Rational(int(fraction.numerator), int(fraction.denominator))
+    return exact if exact.q < 10**20 else exact.evalf(40)
+
+
+def _order(first: mpq, second: mpq) -> int:
+    return 0 if abs(first - second) < _TIE else 1 if first > second else -1
 
 
 class Decay(NamedTuple):
-    """A factor z^−power (log z)^−log_power. `slow` is its logarithm without the power."""
+    """A factor z^−power (log z)^−log_power. `slow` is its logarithm without the power, and `rate` a finite power."""
 
     power: sp.Expr
     log_power: sp.Expr | None = None
     slow: sp.Expr | None = None
+    rate: mpq | None = None
 
 
 class Point(NamedTuple):
     """The order of the mass near one point. `factors` are the decays whose argument grows there, with their counts."""
 
     cluster: int
-    location: sp.Expr
-    scale: sp.Expr
+    location: mpq
+    scale: mpq
     dimension: int
-    exponent: sp.Expr
+    exponent: mpq
     factors: tuple[tuple[Decay, int], ...]
 
     @property
@@ -68,24 +86,24 @@ class Plane:
 
     def _read(self, log_factor: sp.Expr) -> Decay:
         limits, log_log = self.limits, sp.log(sp.log(z))
-        power = limits.exactly(-limits.limit(log_factor / sp.log(z)))
+        power = limits.exactly(-limits.ratio(log_factor, sp.log(z)))
         if power == sp.oo:
             return Decay(power)
         if power == -sp.oo:
             raise Undecided("a prior grows faster than every power")
         slow = log_factor + power * sp.log(z)
         try:
-            log_power = limits.exactly(-limits.limit(slow / log_log))
+            log_power = limits.exactly(-limits.ratio(slow, log_log))
             regular = not (log_power.is_infinite or limits.limit(slow + log_power * log_log).is_infinite)
         except Oscillates:
             regular = False
-        return Decay(power, log_power if regular else None, slow)
+        return Decay(power, log_power if regular else None, slow, as_fraction(power))
 
-    def _point(self, lengths: Speeds, cluster: int, direction: int, v: sp.Expr, u: sp.Expr) -> Iterator[Point]:
+    def _point(self, lengths: Speeds, cluster: int, direction: int, v: mpq, u: mpq) -> Iterator[Point]:
         """The mass with μ on one side of a cluster. Nothing if it is below every power of ω."""
         model, marks = self.model, set(lengths.values())
 
-        def seen(other: int) -> tuple[sp.Expr, int]:
+        def seen(other: int) -> tuple[mpq, int]:
             """The log distance from μ to a cluster, and the sign of the errors there."""
             apart = max(lengths[cluster], lengths[other])
             return (v, -direction) if other == cluster or v > apart else (apart, 1 if other > cluster else -1)
@@ -107,20 +125,20 @@ class Plane:
                 if distance != u:
                     factors.append((self.decay(group.errors, side, bool(distance > u)), size, abs(distance - u)))
                 elif u != 0 and not group.errors.reaches(side):
-                    factors.append((Decay(sp.oo), size, sp.S.One))
+                    factors.append((Decay(sp.oo), size, mpq(1)))
             factors = [(decay, size, gap) for decay, size, gap in factors if size and gap]
-            if all(decay.power != sp.oo for decay, _, _ in factors):
-                exponent -= sum(size * decay.power * gap for decay, size, gap in factors)
+            if all(decay.rate is not None for decay, _, _ in factors):
+                exponent -= sum(size * decay.rate * gap for decay, size, gap in factors)
                 yield Point(cluster, v, u, len({v, u} - marks), exponent, tuple(factor[:2] for factor in factors))
 
     def _points(self, speeds: Speeds, corners_only: bool = False) -> list[Point]:
         """A point of every piece. Outliers at speed 0 count as part of the bulk."""
         present = {_CLUSTERS[group.role] for group in self.model.groups}
-        lengths = {0: sp.S.Zero, **{side: speed for side, speed in speeds.items() if speed and side in present}}
+        lengths = {0: mpq(0), **{side: speed for side, speed in speeds.items() if speed and side in present}}
         marks = sorted(set(lengths.values()))
         between = [a + (b - a) * third / 3 for a, b in pairwise([*marks, marks[-1] + 3]) for third in (1, 2)]
         locations = marks if corners_only else marks + between
-        scales = marks if corners_only else [*locations, -sp.S.One]
+        scales = marks if corners_only else [*locations, -mpq(1)]
         found: list[Point] = []
         for place in product(lengths, (-1, 1), locations, scales):
             checkpoint()
@@ -129,12 +147,12 @@ class Plane:
 
     def corners(self, speeds: Speeds) -> list[dict[str, Any]]:
         """The greatest exponent at each point where v and u are both a cluster's log distance."""
-        best: dict[tuple[int, sp.Expr, sp.Expr], sp.Expr] = {}
+        best: dict[tuple[int, mpq, mpq], mpq] = {}
         for point in self._points(speeds, corners_only=True):
-            best[point[:3]] = max(point.exponent, best.get(point[:3], -sp.oo))
+            best[point[:3]] = max(point.exponent, best.get(point[:3], point.exponent))
         roles = {cluster: role for role, cluster in _CLUSTERS.items()}
         return [
-            {"cluster": roles[cluster], "location": v, "scale": u, "exponent": exponent}
+            {"cluster": roles[cluster], "location": _shown(v), "scale": _shown(u), "exponent": _shown(exponent)}
             for (cluster, v, u), exponent in sorted(best.items())
         ]
 
@@ -142,7 +160,7 @@ class Plane:
         """With distinct observations held still, the mass must fall along every ray to infinity."""
         for point in self._points({}):
             if not point.tight:
-                lead = self.limits.sign(point.exponent)
+                lead = _order(point.exponent, 0)
                 require(lead < 0 or (lead == 0 and self._logs_converge(point)), "the posterior is improper")
 
     def _logs_converge(self, point: Point) -> bool:
@@ -168,7 +186,7 @@ class Plane:
         if not (corners := [point for point in points if point.dimension == 0]):
             return self._outcome_of_light_tails()
         top = max(point.exponent for point in corners)
-        leaders = [point for point in points if self.limits.order(point.exponent, top) >= 0]
+        leaders = [point for point in points if _order(point.exponent, top) >= 0]
         tight = [point for point in leaders if point.tight]
         winners = [point for point in tight if all(self._heavier(point, other) >= 0 for other in tight)]
         loose = [point for point in leaders if not point.tight]
@@ -190,27 +208,28 @@ class Plane:
         location = Line(replace(self.model, family="location", groups=groups), self.limits)
         return max(location.outcome(), "bounded", key=OUTCOMES.index)
 
+    @cached_property
     def worst_outcome(self) -> str:
         """The worst outcome over all relative speeds."""
-        outcomes = [self.outcome_at({-1: sp.S.One, 1: sp.S.One})]
+        outcomes = [self.outcome_at({-1: mpq(1), 1: mpq(1)})]
         if set(SIDES) <= {group.role for group in self.model.groups}:
             for slow in (-1, 1):
-                outcomes += [self.outcome_at({slow: ratio, -slow: sp.S.One}) for ratio in self._ratios(slow)]
+                outcomes += [self.outcome_at({slow: ratio, -slow: mpq(1)}) for ratio in self._ratios(slow)]
                 # Mass that leaves while one side stands still also leaves when that side is slow enough.
-                outcomes += {self.outcome_at({-slow: sp.S.One})} & {"compromise", "followed"}
+                outcomes += {self.outcome_at({-slow: mpq(1)})} & {"compromise", "followed"}
         return max(outcomes, key=OUTCOMES.index)
 
-    def _ratios(self, slow: int) -> list[sp.Expr]:
+    def _ratios(self, slow: int) -> list[mpq]:
         """The speeds in (0, 1) at which the leading corner changes, and one between each two of them."""
-        third, two_thirds = (self._points({slow: sp.Rational(k, 3), -slow: sp.S.One}, True) for k in (1, 2))
+        third, two_thirds = (self._points({slow: mpq(k, 3), -slow: mpq(1)}, True) for k in (1, 2))
         lines = {
             (2 * a.exponent - b.exponent, 3 * (b.exponent - a.exponent)) for a, b in zip(third, two_thirds, strict=True)
         }
-        bends = {sp.S.Zero, sp.S.One}
+        bends = {mpq(0), mpq(1)}
         for (start, slope), (other_start, other_slope) in combinations(lines, 2):
-            if self.limits.order(slope, other_slope):
-                ratio = sp.cancel((other_start - start) / (slope - other_slope))
-                on_top = all(self.limits.order(start + slope * ratio, a + b * ratio) >= 0 for a, b in lines)
+            if _order(slope, other_slope):
+                ratio = (other_start - start) / (slope - other_slope)
+                on_top = all(_order(start + slope * ratio, a + b * ratio) >= 0 for a, b in lines)
                 bends |= {ratio} if on_top and 0 < ratio < 1 else set()
         ordered = sorted(bends)
         return ordered[1:-1] + [(a + b) / 2 for a, b in pairwise(ordered)]

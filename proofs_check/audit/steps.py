@@ -8,7 +8,7 @@ import sympy as sp
 from proofs_check.audit.fields import Predicate, Reader, brief, one_of, record
 from proofs_check.audit.line import Line
 from proofs_check.audit.model import SIDES, WALL, Model
-from proofs_check.audit.plane import Decay, Plane
+from proofs_check.audit.plane import Decay, Plane, Speeds, as_fraction
 from proofs_check.findings import require
 
 FIELDS = {
@@ -73,22 +73,24 @@ def _tails(line: Line, reader: Reader) -> list[dict[str, Any]]:
 def _plane_steps(
     certificate: Mapping[str, Any], plane: Plane, reader: Reader, field: Callable[[str, str, Callable[[], Any]], Step]
 ) -> list[Step]:
-    def speeds() -> dict[int, sp.Expr]:
+    def speeds() -> Speeds:
         stated = record(certificate["speeds"], "speeds", set(SIDES))
-        return {side: reader.constant(stated[word], f"speeds.{word}") for word, side in SIDES.items()}
+        values = {side: reader.constant(stated[word], f"speeds.{word}") for word, side in SIDES.items()}
+        require(not any(value.is_infinite for value in values.values()), "speeds must be finite")
+        return {side: as_fraction(value) for side, value in values.items()}
 
     def shows_the_outcome(*_: object) -> None:
         low, high = sorted(speeds().values())
         one_sided = not (certificate["left"] and certificate["right"])
         require(high == 1 and (low == 1 if one_sided else low >= 0), "speeds must lie in [0, 1], the faster side at 1")
-        one_of(plane.outcome_at(speeds()), "the outcome at these speeds", plane.worst_outcome())
+        one_of(plane.outcome_at(speeds()), "the outcome at these speeds", plane.worst_outcome)
 
     return [
         field("decays", "Each density decays with these powers.", lambda: _decays(plane)),
         Step("propriety", "The posterior has finite mass if no observations are tied.", plane.require_proper),
         field("speeds", "No relative speed of the two sides does worse than these.", lambda: shows_the_outcome),
         field("corners", "The mass at each corner has this power of ω.", lambda: plane.corners(speeds())),
-        field("outcome", "The heaviest regime gives this outcome.", plane.worst_outcome),
+        field("outcome", "The heaviest regime gives this outcome.", lambda: plane.worst_outcome),
     ]
 
 

@@ -13,7 +13,7 @@ from proofs_check.limits import z
 
 @proved_for_densities("explicit-constants")
 def explicit_constants(a2: int = 4, m2: int = 64, stretched_a2: int = 1024) -> None:
-    """C2, C3 and Lemmas 2, 5, 6 and 7 hold for Student(1, 3, 5) at A2 = 4, and for exp(−√|z|)/4 at 1024, with M2 = 64."""
+    """C2, C3 and Lemmas 2, 5, 6 and 7 hold with M2 = 64 for Student(1, 3, 5) past 4 and exp(−√|z|)/4 past 1024."""
     tails = []
     for nu in map(sp.Integer, (1, 3, 5)):
         log_f = -(nu + 1) / 2 * sp.log(1 + z**2 / nu) - sp.log(sp.sqrt(nu) * sp.beta(nu / 2, sp.S.Half))
