@@ -4,6 +4,8 @@ import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import sympy as sp
+
 from credence.display import Summary
 from credence.errors import CredenceError
 from credence.formulas.arithmetic import Mpmath, rational
@@ -78,7 +80,7 @@ class Posterior(Distribution):
         those of a function are best named in `breakpoints`.
         """
         w = read_function(w)
-        if callable(w):
+        if not isinstance(w, sp.Basic):
             return super().expect(w, breakpoints)
         if not math.isfinite(infinite := unbounded_expectation(self.problem, w, self._exponential)):
             return self._result(infinite)

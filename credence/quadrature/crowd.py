@@ -18,6 +18,7 @@ from credence.formulas.symbols import Z
 from credence.quadrature.evaluation import ProductIntegrand, Terms
 from credence.quadrature.integrand import Anchor, Growth, Integrand, Logs, Points
 from credence.quadrature.interpolation import Patch, Sums, quiet_sum
+from credence.quadrature.mesh import NOISE_TOLERANCE
 from credence.quadrature.numbers import Numbers
 from credence.quadrature.product import Factor, Product, Shape
 from credence.quadrature.windows import LIMIT, Bins, allowance, coarse_windows, joined
@@ -172,7 +173,7 @@ class Focus(Integrand):
         ]
 
     def logs(self, points: Points, reference: Exact | None, sharp: bool = False) -> Logs:
-        sums, values = Sums(len(points)), np.full(len(points), -math.inf)
+        sums, values = Sums(len(points), sharp), np.full(len(points), -math.inf)
         with DOUBLES.active():
             offsets = np.nan_to_num(points.offsets(DOUBLES))
             for patch in self.patches:
@@ -189,7 +190,7 @@ class Focus(Integrand):
             noise = np.sqrt(sums.variance) + 2.0**-52 * np.nan_to_num(np.abs(sums.changes), posinf=0)
             for rows, base in sums.bases:
                 values[rows] = sums.changes[rows] + float(mpfr(base - reference))
-        if sharp and (rows := np.flatnonzero(noise > 1.5e-11)).size:
+        if sharp and (rows := np.flatnonzero(noise > NOISE_TOLERANCE)).size:
             exact = self.crowd.logs(points.take(rows), reference, sharp)
             values[rows], noise[rows] = exact.values, exact.noise
         return Logs(reference, values, noise)

@@ -27,7 +27,7 @@ from credence.quadrature.line import DOUBLE_DIGITS, FLOORS, MOST_DIGITS, Line
 from credence.quadrature.mesh import converge
 from credence.quadrature.modes import find_modes
 from credence.quadrature.numbers import Numbers, read_number
-from credence.quadrature.weights import Weights, central_powers, formula_weight, function_weight
+from credence.quadrature.weights import Opaque, Weights, central_powers, formula_weight, function_weight
 
 HasMoment = Callable[[Any, str, bool], bool]
 """Whether |θ|^p, or exp(p·θ) if the last argument is true, is integrable in the "left" or the "right" tail."""
@@ -52,8 +52,7 @@ class Nodes(NamedTuple):
     @property
     def positions(self) -> Array:
         """The points, rounded. For differences without rounding, use `points.minus(exact, DOUBLES)`."""
-        with DOUBLES.active():
-            return self.points.minus(0, DOUBLES)
+        return self.points.rounded()
 
 
 def checked_digits(digits: Any) -> int | None:
@@ -248,12 +247,7 @@ class Distribution(Displayed):
 
     def nodes(self, functions: Callable[[Points], Sequence[Array]] = lambda _: []) -> Nodes:
         """Nodes on the line, on which the expectations of `functions(points)` have converged to ten digits."""
-
-        def weights(points: Points, arithmetic: Any) -> Sequence[Array]:
-            values = [np.broadcast_to(np.asarray(each, float), len(points)) for each in functions(points)]
-            return values if arithmetic is DOUBLES else [arithmetic.numbers(each.tolist()) for each in values]
-
-        mesh = converge(self.line.survey(Growth(power=4)), weights)
+        mesh = converge(self.line.survey(Growth(power=4)), Opaque(functions))
         points, stretch = mesh.survey.layout.points(mesh.panels, double_rule().nodes)
         with DOUBLES.active():
             masses = (np.exp(mesh.samples.heights[:, 0] - mesh.levels[0]) * stretch * double_rule().weights).ravel()
@@ -447,9 +441,7 @@ class Distribution(Displayed):
         for start in range(0, len(flat), 1 << 14):
             points = self.line.table().quantiles(flat[start : start + (1 << 14)], -1)[0]
             with DOUBLES.active():
-                theta = points.minus(0, DOUBLES)
-                lost = np.isnan(theta)
-                theta[lost] = points.take(lost).minus(0, Mpmath(64)).astype(float) if lost.any() else 0
+                theta = points.rounded()
                 draws[start : start + len(theta)] = np.exp(theta) if self._exponential else theta
         return self._shaped(draws, uniforms)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import mpfr, mpq
 
 from credence.errors import AccuracyError
 from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, binary_exponent, rational
@@ -62,6 +62,13 @@ class Points:
 
     def minus(self, centre: Exact, arithmetic: Arithmetic) -> Array:
         return arithmetic.rationals(np.array(self.anchors, object) - centre)[self.index] + self.offsets(arithmetic)
+
+    def rounded(self) -> Array:
+        """The nearest doubles, infinite beyond their range."""
+        with DOUBLES.active():
+            anchors = np.array([float(mpfr(anchor, 53)) for anchor in self.anchors])[self.index]
+            values = anchors + np.ldexp(self.mantissa, np.clip(self.exponent, -4096, 4096).astype(int))
+        return np.where(np.isnan(values), anchors, values)
 
     def exact(self, row: int) -> Exact:
         return self.anchors[self.index[row]] + mpq(self.mantissa[row]) * mpq(2) ** int(self.exponent[row])

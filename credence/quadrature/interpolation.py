@@ -38,7 +38,7 @@ def quiet_sum(factors: Sequence[Factor], points: Points, bits: int) -> tuple[Exa
 
     Also returns the other sources.
     """
-    base, changes, variance, noisy = mpq(0), np.zeros(len(points)), np.zeros(len(points)), []
+    base, parts, variance, noisy = mpq(0), [np.zeros(len(points))], np.zeros(len(points)), []
     with DOUBLES.active():
         offsets, step = points.offsets(DOUBLES), max(64, _BLOCK // len(points))
         for factor in factors:
@@ -50,9 +50,10 @@ def quiet_sum(factors: Sequence[Factor], points: Points, bits: int) -> tuple[Exa
                     values, errors = values[:, quiet], errors[:, quiet]
                     lost.append(start + np.flatnonzero(~quiet))
                 base += exact_sum(values[0])
-                changes += (values - values[0]).sum(axis=1)
+                parts.append((values - values[0]).sum(axis=1))
                 variance += np.einsum("ij,ij->i", errors, errors)
             noisy += [factor.take(np.concatenate(lost))] if lost else []
+    changes = np.array([math.fsum(row) for row in np.transpose(parts).tolist()])
     return base, changes, _EPSILON * (2 * np.sqrt(variance) + np.abs(changes)), noisy
 
 
@@ -122,7 +123,7 @@ class Patch:
     @property
     def is_plain(self) -> bool:
         """Whether one interpolant serves for nearly all sources, so that a shorter patch would gain nothing."""
-        return self._rest.size <= _FEW and self._fit[2] < LOG_TOLERANCE
+        return self._rest.size <= _FEW and self._fit[2] < 2 * LOG_TOLERANCE
 
     def add(self, points: Points, rows: Array, offsets: Array, base: Exact, sums: "Sums") -> None:
         """Add the sum at some rows, which lie at `offsets` from the centre."""
@@ -148,7 +149,7 @@ class Patch:
             sums.changes[rows] += changes
             sums.variance[rows] += noise**2
         if direct.size:
-            logs = direct._direct.logs(points, None)
+            logs = direct._direct.logs(points, None, sums.sharp)
             base += logs.reference
             sums.changes[rows] += logs.values
             sums.variance[rows] += logs.noise**2
@@ -158,6 +159,7 @@ class Patch:
 class Sums:
     """A sum at each of some points: an exact base shared by a few, plus a double."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, sharp: bool) -> None:
+        self.sharp = sharp
         self.changes, self.variance = np.zeros(count), np.zeros(count)
         self.bases: list[tuple[Array, Exact]] = []

@@ -20,9 +20,9 @@ from credence.errors import AccuracyError
 from credence.formulas.arithmetic import Array, Mpfr, rounded_up
 from credence.quadrature.gauss import ORDER, double_rule
 from credence.quadrature.integrand import Logs
-from credence.quadrature.panels import Chain, Panel, log_offsets
+from credence.quadrature.panels import LOG_2, Chain, Panel, log_offsets
 from credence.quadrature.survey import HIDDEN_GAIN, Survey, require_numbers
-from credence.quadrature.weights import Weights, log_weights, no_weights
+from credence.quadrature.weights import Opaque, Weights, log_weights, no_weights
 
 TOLERANCE = 4e-12
 NOISE_TOLERANCE = 2e-11
@@ -128,6 +128,10 @@ def _assess(survey: Survey, weights: Weights, panels: list[Panel], samples: Samp
         falls = np.fmin(tails / (2 * np.abs(moments[:, :, -10:-7]).sum(axis=2)), 1)
         smooth = np.array([not _touches_singularity(survey, panel) for panel in panels])[:, None]
         errors += np.where(smooth & (misfits < _GUIDE * 100), np.maximum(2 * np.log(falls), np.log(misfits) / 2), 0)
+    if isinstance(weights, Opaque):
+        slivers = _slivers(survey, panels, moments, scales, 50 * (tails + noise))
+        misfits = np.where(slivers > errors + 3, np.fmax(misfits, np.exp(np.minimum(slivers - masses, 0))), misfits)
+        errors = np.logaddexp(errors, slivers)
     remainders = np.full(errors.shape, -math.inf)
     for row, arm in ((0, 0), (-1, len(survey.layout.units) - 1)):
         if arm in survey.layout.endless:
@@ -143,15 +147,34 @@ def _assess(survey: Survey, weights: Weights, panels: list[Panel], samples: Samp
     )  # fmt: skip
 
 
+def _slivers(survey: Survey, panels: list[Panel], moments: Array, scales: Array, doubts: Array) -> Array:
+    """The log of what a jump between a panel's last node and its edge could hide, from how neighbours fail to meet."""
+    arm, start, stop, shift = np.array(panels, float).T
+    arm, degrees = arm.astype(int), np.arange(ORDER)
+    inner, outer = (moments @ ((2 * degrees + 1) * sign**degrees) for sign in (-1, 1))
+    unit = np.log(np.abs(survey.layout.mantissas[arm]) * (stop - start)) + LOG_2 * survey.layout.exponents[arm]
+    speeds = [unit + np.where(shift == shift, LOG_2 * shift, LOG_2 * s + math.log(LOG_2)) for s in (start, stop)]
+    rightward = arm % 2 == 1
+    left, right = np.where(rightward[:, None], inner, outer)[1:], np.where(rightward[:, None], outer, inner)[:-1]
+    ratio = (np.where(rightward, *speeds)[1:] - np.where(rightward, *speeds[::-1])[:-1])[:, None]
+    top = np.maximum(scales[:-1], scales[1:] - ratio)
+    first, second = np.exp(scales[:-1] - top), np.exp(scales[1:] - ratio - top)
+    gap = np.log(np.maximum(np.abs(right * first - left * second) - doubts[:-1] * first - doubts[1:] * second, 0)) + top
+    expected = (arm[:-1] % 2 == 0) & (arm[1:] != arm[:-1]) & survey.layout.singular[arm[1:]]
+    gap[expected | (np.abs(speeds[1][1:]) > 1e3)] = -math.inf
+    gap += math.log(double_rule().nodes[0])
+    nothing = np.full((1, gap.shape[1]), -math.inf)
+    return np.logaddexp(np.concatenate([gap, nothing]), np.concatenate([nothing, gap + ratio]))
+
+
 def _most_mass(survey: Survey, panels: list[Panel], samples: Samples) -> Array:
     """The log of the most that each panel could hold, judging by its nodes and their neighbours."""
     count, heights = len(panels), samples.heights + np.minimum(samples.noise, np.abs(samples.heights) / 2)
     heights = np.where(samples.heights > -math.inf, heights, -math.inf)
     middle, left, right = Chain(panels, ORDER).neighbours(heights.transpose(1, 0, 2).reshape(-1, count * ORDER))
-    highest, lowest = np.maximum(left, right), np.minimum(left, right)
-    peaks = np.where(
-        middle > -math.inf, middle + HIDDEN_GAIN * np.minimum(middle - lowest, 1e3 + np.abs(middle)), middle
-    )
+    highest = np.maximum(left, right)
+    lowest = np.minimum(*(np.where(side > -math.inf, side, middle) for side in (left, right)))  # a weight may jump to 0
+    peaks = np.where(middle > -math.inf, middle + HIDDEN_GAIN * (middle - lowest), middle)
     most = np.where(middle >= highest, peaks, highest).reshape(-1, count, ORDER).max(axis=2).T
     most += np.log(samples.stretch @ double_rule().weights)[:, None]
     inner = [row for row, panel in enumerate(panels) if _touches_singularity(survey, panel)]
@@ -187,7 +210,11 @@ def converge(
         most_panels = MOST_PANELS + 4 * len(panels)
         for attempt in range(_MOST_ROUNDS):
             mesh = _assess(
-                survey, weights, panels, samples, extrapolate=weights is not no_weights and not log_tolerance
+                survey,
+                weights,
+                panels,
+                samples,
+                extrapolate=weights is not no_weights and not log_tolerance and not isinstance(weights, Opaque),
             )
             coarse, noisy, short = _faults(mesh, log_tolerance, floor)
             if not (coarse.any() or noisy.any() or short.any()):
@@ -221,6 +248,9 @@ def _faults(mesh: Mesh, log_tolerance: float | None, floor: float | None) -> tup
             unit = np.log(np.maximum(np.minimum(before, after), floor))[:, None]
         coarse = _to_blame(mesh.errors - unit, TOLERANCE, each=floor is not None)
         noisy = _to_blame(mesh.noise - unit, NOISE_TOLERANCE, each=floor is not None)
+        if floor is not None:  # a steep panel's noise is out of proportion only until it is cut
+            steep = noisy & (mesh.masses - unit > 1.5) & (mesh.noise - mesh.masses < math.log(NOISE_TOLERANCE))
+            coarse, noisy = coarse | steep, noisy & ~steep
         short = mesh.remainders - unit > math.log(TOLERANCE / 4)
     garbled = mesh.samples.noise.max(axis=2) > _RESOLVED
     noisy = (

@@ -20,10 +20,24 @@ from credence.formulas.arithmetic import (
 )
 from credence.formulas.compile import Compiled
 from credence.formulas.running import settle
+from credence.formulas.special import LARGEST_MAGNITUDE
 from credence.quadrature.integrand import Points
 
 Weights = Callable[[Points, Arithmetic], Sequence[Array]]
 """The values of some functions at the points. Inf or nan stands for "out of range", and so does 0 in MPFR."""
+
+
+class Opaque:
+    """Weights of which only values are known, so that they may jump anywhere."""
+
+    def __init__(self, in_doubles: Callable[[Points], Sequence[Array]], precise: Weights | None = None) -> None:
+        self.in_doubles, self.precise = in_doubles, precise
+
+    def __call__(self, points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
+        if self.precise is not None:
+            return self.precise(points, arithmetic)
+        values = [np.broadcast_to(np.asarray(each, float), len(points)) for each in self.in_doubles(points)]
+        return values if arithmetic is DOUBLES else [arithmetic.numbers(each.tolist()) for each in values]
 
 
 def no_weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
@@ -35,7 +49,15 @@ def central_powers(centre: Exact, order: int, exponential: bool = False) -> Weig
 
     def weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
         distance = points.minus(centre, arithmetic)
-        if exponential:
+        if (
+            exponential
+            and arithmetic is not DOUBLES
+            and (size := np.nanmax(arithmetic.log2_size(distance), initial=0)) > 8
+        ):
+            wider = type(arithmetic)(rounded_up(arithmetic.bits + min(size, LARGEST_MAGNITUDE)))  # type: ignore[call-arg]
+            with wider.active():  # exp needs every bit before the point
+                distance = arithmetic.numbers(wider.function("expm1")(points.minus(centre, wider)))
+        elif exponential:
             distance = arithmetic.function("expm1")(distance)
         if arithmetic is DOUBLES:
             distance[np.abs(distance) < 1e-150] = math.nan
@@ -69,11 +91,12 @@ def formula_weight(formula: Compiled) -> Weights:
 def function_weight(function: Callable[[Any], Any], digits: int | None, exponential: bool) -> Weights:
     """A Python function of θ, or of exp(θ): it gets an array of doubles, or with `digits` one mpmath number at a time."""
 
-    def weights(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
-        if digits is None:
-            theta = points.minus(0, DOUBLES)
-            values = _on_doubles(function, np.exp(theta) if exponential else theta)
-            return [values if arithmetic is DOUBLES else arithmetic.numbers(values.tolist())]
+    def in_doubles(points: Points) -> Sequence[Array]:
+        theta = points.rounded()
+        return [_on_doubles(function, np.exp(theta) if exponential else theta)]
+
+    def precise(points: Points, arithmetic: Arithmetic) -> Sequence[Array]:
+        assert digits is not None
         exact = Mpmath(rounded_up(max(arithmetic.bits, 4 * digits + 32)))
         theta = points.minus(0, exact)
         values = [function(x) for x in (exact.function("exp")(theta) if exponential else theta)]
@@ -83,7 +106,7 @@ def function_weight(function: Callable[[Any], Any], digits: int | None, exponent
             )
         return [arithmetic.numbers([int(v) if isinstance(v, bool | np.bool_) else v for v in values])]
 
-    return weights
+    return Opaque(in_doubles, precise if digits else None)
 
 
 def _is_rounded(value: Any, digits: int) -> bool:
