@@ -16,7 +16,8 @@ from credence.formulas.pieces import BRANCHING
 from credence.formulas.symbols import Z
 
 Feature = tuple[sp.Expr, sp.Expr]
-PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc, sp.floor, sp.ceiling)
+PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc, sp.besselj, sp.floor, sp.ceiling)
+_CHANGE = 0.4142  # not a round number, which a bounded function might approach without reaching
 _WIDEST_EXPONENT = 1 << 19
 
 
@@ -32,11 +33,11 @@ def _centres(argument: sp.Expr, support: Support) -> set[sp.Expr]:
 
 
 def _width(argument: sp.Expr, centre: sp.Expr, relative: bool) -> sp.Expr | None:
-    """The power of 2 by which Z must move for `argument` to change by 1, or if `relative` by half its size."""
+    """The power of 2 by which Z must move for `argument` to change markedly, by itself or `relative` to its size."""
     start = probe(build.substitute(argument, {Z: centre}), centre)
     if start is None or (relative and not start):
         return None
-    threshold = abs(start) / 2 if relative else 1
+    threshold = _CHANGE * (abs(start) if relative else 1)
 
     def has_changed(exponent: int) -> bool:
         values = (probe(argument, centre + side * sp.Integer(2) ** exponent, THOROUGH) for side in (1, -1))
@@ -68,7 +69,7 @@ def features(expr: sp.Expr, support: Support) -> tuple[Feature, ...]:
     """(centre, width) for each place in `support`, ends included, where part of `expr` changes quickly.
 
     >>> features(1 / (1 + Z**2) + sp.exp(-(10**6) * (Z - 1000) ** 2), (-sp.oo, sp.oo))
-    ((0, 1), (1000, 1/512))
+    ((0, 1), (1000, 1/1024))
     """
     found: set[Feature] = set()
     # The expression may be a log density, in which each term is the argument of an exponential.

@@ -5,7 +5,8 @@ the size between three is followed down in case it touches or crosses zero. This
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -27,6 +28,7 @@ _ROOT_BITS = 416
 _INWARD = [2.0**-k for k in (1, 2, 3, 5, 8, 12, 20, 32)]
 _OUTWARD = [2 ** (k / 2) for k in (*range(13), 14, 16, 19, 22, 26, 32, 40, 52, 66, 80)]
 _SAMPLES_PER_UNIT = 2
+_SECANT_AFTER = (2, 24)
 _MOST_DIPS = 40
 _MOST_ZEROS = 2 * PERIODS
 
@@ -60,7 +62,7 @@ def _rays(expr: sp.Expr, support: Support) -> Iterator[list[Any]]:
         )
     origin = ctx.mpf(min(max(0, support[0]), support[1]).evalf() if support[0] > 0 or support[1] < 0 else 0)
     for wave in expr.atoms(*PERIODIC):
-        slope = wave.args[0].as_independent(Z, as_Add=True)[1] / Z
+        slope = wave.args[-1].as_independent(Z, as_Add=True)[1] / Z
         step = ctx.mpf(1 / abs(slope).evalf() if slope.is_number and slope != 0 else 1) / _SAMPLES_PER_UNIT
         count = round(4 * math.pi * PERIODS * _SAMPLES_PER_UNIT)
         yield from ([origin + k * step] for k in range(-count, count))
@@ -79,28 +81,23 @@ def _samples(expr: sp.Expr, support: Support) -> list[Sample]:
     return sorted(known.items())
 
 
-def _bisected(keeps: Callable[[Any], bool | None], inside: Any, outside: Any) -> Any:
-    """Where `keeps` turns from True to False, or cannot tell."""
-    for _ in range(_ROOT_BITS):
-        middle = (inside + outside) / 2
-        if (answer := keeps(middle)) is None:
-            return middle
-        inside, outside = (middle, outside) if answer else (inside, middle)
-    return inside
-
-
 def _crossing(expr: sp.Expr, a: Any, b: Any) -> Any:
-    """A zero between two points at which the signs differ."""
+    """A zero between two points at which the signs differ: by the secant method if it is simple, else by bisection."""
     ctx = context(_ROOT_BITS)
 
     def value(z: Any) -> Any:
         return ctx.mpf((probe(expr, z, [_ROOT_BITS + 64]) or 0).real)
 
     positive, tolerance = value(a) > 0, ctx.ldexp(abs(b - a), 40 - _ROOT_BITS)
-    guess = ctx.findroot(value, (a, b), solver="anderson", verify=False, tol=ctx.ldexp(1, -2 * _ROOT_BITS))
-    if min(a, b) < guess < max(a, b) and value(guess - tolerance) * value(guess + tolerance) <= 0:
-        return guess
-    return _bisected(lambda z: (v > 0) == positive if (v := value(z)) else None, a, b)
+    for step in range(_ROOT_BITS):
+        if step in _SECANT_AFTER:
+            guess = ctx.findroot(value, (a, b), solver="anderson", verify=False, tol=tolerance**2, maxsteps=14)
+            if min(a, b) < guess < max(a, b) and value(guess - tolerance) * value(guess + tolerance) <= 0:
+                return guess
+        if not (at_middle := value(middle := (a + b) / 2)):
+            break
+        a, b = (middle, b) if (at_middle > 0) == positive else (a, middle)
+    return middle
 
 
 def _zeros_in_dip(expr: sp.Expr, left: Sample, middle: Sample, right: Sample) -> list[Any]:
@@ -135,6 +132,7 @@ def _exact_if_simple(expr: sp.Expr, root: Any) -> sp.Expr:
     return approximate
 
 
+@lru_cache(maxsize=256)
 def numerical_zeros(expr: sp.Expr, support: Support) -> list[sp.Expr]:
     """The zeros that the search finds in an interval on which `expr` is smooth.
 

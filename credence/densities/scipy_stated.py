@@ -53,6 +53,8 @@ def _levy_stable(alpha: sp.Expr, beta: sp.Expr) -> Ends:
 
 def _stable_series(alpha: float, beta: float, x: Array) -> Array:
     """The log density from its series in |x|^-α, and nan where that is not good to double precision."""
+    if alpha == 1:
+        return np.full(x.size, math.nan)
     slope = np.sign(x) * beta * math.tan(math.pi * alpha / 2)
     log_ratio = np.log(np.hypot(1, slope)) - alpha * np.log(np.abs(x))
     orders = np.arange(1, _SERIES_TERMS + 1)[:, None]
@@ -94,29 +96,42 @@ def _tukeylambda(lam: sp.Expr) -> Ends:
     return {-end: towards(-Z), end: towards(Z)}
 
 
-def _log_range_moment(k: float, order: float) -> float:
-    """log E[R^order] for the range R of k standard normals, by the trapezoid rule in log R and the midrange."""
+@lru_cache(maxsize=16)
+def _tilted_range(k: float, order: float) -> tuple[Array, Array]:
+    """Nodes r and log weights for E[R^order·g(R)], with R the range of k standard normals.
+
+    It is the trapezoid rule in log R and the midrange, which converges geometrically for these smooth integrands.
+    """
     from scipy.special import log_ndtr, logsumexp
 
-    step = 0.02 / math.sqrt(1 + order / 100)
-    top = math.log(math.sqrt(2 * (order + k) if k < 10 else 2 * order + 8 * math.log(k)) + 12)
-    log_range, middle = np.arange(top - 4 - 36 / (order + k - 1), top, step)[:, None], np.arange(0.025, 9, 0.05)
-    half = np.exp(log_range) / 2
+    step, middle = 0.02 / math.sqrt(1 + order / 100), np.arange(0.025, 9, 0.05)
+    top = math.log(math.sqrt(2 * order + 8 * math.log(k)) + 12)
+    half = np.exp(np.arange(-2 - 36 / (order + k - 1), top, step))[:, None] / 2
     upper, lower = log_ndtr(half - middle), log_ndtr(-half - middle)
-    between = np.where(
-        half > 1e-6,
-        upper + np.log(1e-300 - np.expm1(lower - upper)),
-        log_range - middle**2 / 2 - 0.5 * math.log(2 * math.pi),
-    )
-    terms = (order + 1) * log_range - middle**2 - half**2 + (k - 2) * between
-    return float(logsumexp(terms)) + math.log(k * (k - 1) / math.pi * step * 0.05)
+    narrow = np.log(2 * half) - middle**2 / 2 - math.log(2 * math.pi) / 2
+    between = np.where(half > 1e-6, upper + np.log(1e-300 - np.expm1(lower - upper)), narrow)
+    terms = (order + 1) * np.log(2 * half) - middle**2 - half**2 + (k - 2) * between
+    return 2 * half[:, 0], logsumexp(terms, axis=1) + math.log(k * (k - 1) / math.pi * step * 0.05)
+
+
+def _studentized_integral(k: float, df: float, q: Array) -> Array:
+    """log(q^(df+1)·f(q)) for q ≥ 1. SciPy's own tolerance is absolute, so its values are wrong in the tail."""
+    from scipy.special import logsumexp
+
+    ranges, weights = _tilted_range(k, df)
+    expectation = np.array([logsumexp(weights - df / 2 * (ranges / point) ** 2) for point in q])
+    return expectation + math.log(2) + df / 2 * math.log(df / 2) - math.lgamma(df / 2)
+
+
+def _studentized_far(k: float, df: float, q: Array) -> Array:
+    return np.where(q >= 1, _studentized_integral(k, df, q) - (df + 1) * np.log(q), math.nan)
 
 
 def _studentized_range(k: sp.Expr, df: sp.Expr) -> Ends:
     # The range over S, where df·S² is χ²: it is small when the range is, and large when S is small.
     log_moment = (k - 1) / 2 * logarithm(2 / df) + log_gamma((df + k - 1) / 2) - log_gamma(df / 2)
     near_zero = logarithm(k - 1) + logarithm(k) / 2 - (k - 1) / 2 * sp.log(2 * sp.pi) + log_moment
-    far = sp.log(2) + df / 2 * logarithm(df / 2) - log_gamma(df / 2) + exact(_log_range_moment(float(k), float(df)))
+    far = exact(_studentized_integral(float(k), float(df), np.array([math.inf]))[0])
     return {_ZERO: (near_zero + (k - 2) * sp.log(Z), Z**2), sp.oo: (far - (df + 1) * sp.log(Z), Z**-2)}
 
 
@@ -130,6 +145,7 @@ ENDS: dict[str, Callable[..., Ends]] = {
     "studentized_range": _studentized_range,
     "tukeylambda": _tukeylambda,
 }
+_FAR_OUT: dict[str, Callable[..., Array]] = {"levy_stable": _stable_series, "studentized_range": _studentized_far}
 _KINK_SPACING: dict[str, Callable[..., sp.Expr]] = {
     "irwinhall": lambda n: _ONE,
     "ksone": lambda n: 1 / n,
@@ -183,7 +199,7 @@ class ScipyLaw(StatedLaw):
         low, high = map(float, self.support)
         values[(flat <= low) | (flat >= high)] = -math.inf
         with np.errstate(all="ignore"):
-            for route in (self._where_exact, self._by_series, self._by_scipy, self._where_close):
+            for route in (self._where_exact, self._far_out, self._by_scipy, self._where_close):
                 if (pending := np.isnan(values) & ~np.isnan(flat)).any():
                     values[pending] = route(flat[pending])
         return values.reshape(points.shape)
@@ -208,10 +224,9 @@ class ScipyLaw(StatedLaw):
         """Where SciPy underflows, the density is too small to weigh in any integral."""
         return self._by_asymptote(x, math.inf)
 
-    def _by_series(self, x: Array) -> Array:
-        if self.family != "levy_stable" or self.shapes[0] == 1:
-            return np.full(x.size, math.nan)
-        return _stable_series(float(self.shapes[0]), float(self.shapes[1]), x)
+    def _far_out(self, x: Array) -> Array:
+        route = _FAR_OUT.get(self.family)
+        return route(*map(float, self.shapes), x) if route else np.full(x.size, math.nan)
 
     def _by_scipy(self, x: Array) -> Array:
         from scipy import stats

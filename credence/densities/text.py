@@ -59,7 +59,7 @@ def family_terms(tree: Node) -> list[Term] | None:
     return terms
 
 
-def _split_arguments(call: Node) -> tuple[list[Node], dict[str, Node]]:
+def split_arguments(call: Node) -> tuple[list[Node], dict[str, Node]]:
     """The arguments given by position, and those given by name."""
     positional: list[Node] = []
     keywords: dict[str, Node] = {}
@@ -71,6 +71,9 @@ def _split_arguments(call: Node) -> tuple[list[Node], dict[str, Node]]:
         else:
             positional.append(child)
     return positional, keywords
+
+
+_split_arguments = split_arguments
 
 
 def _linear_names(node: Node) -> Iterable[Node]:
@@ -112,7 +115,7 @@ def _number(node: Node, variables: Mapping[str, sp.Expr]) -> sp.Expr:
 
 def from_terms(text: str, terms: Sequence[Term], variables: Mapping[str, sp.Expr]) -> Density:
     """The density of a weighted sum of named families."""
-    calls = [(family_name(call.text) or "", *_split_arguments(call)) for _, call in terms]
+    calls = [(family_name(call.text) or "", *split_arguments(call)) for _, call in terms]
     arguments = [
         dict(zip(slots(name, len(positional), list(keywords)), [*positional, *keywords.values()], strict=True))
         for name, positional, keywords in calls
