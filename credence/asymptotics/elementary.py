@@ -196,7 +196,8 @@ def exp(form: Form) -> Form:
             real, imaginary = constants.real_and_imaginary(found.coefficient)
             if real != 0:
                 element = field.element_with(found.monomial) or _new_element(form, found)
-                product, form = product * field.term(ONE, ((element, real),)), form - element.log * real
+                exponent = real / element.rate
+                product, form = product * field.term(ONE, ((element, exponent),)), form - element.log * exponent
             if imaginary != 0:
                 angle, used = _phase(field.term(imaginary, found.monomial), Lead(imaginary, found.monomial))
                 product, form = product * constant(sp.exp(sp.I * angle)), form - used * IMAGINARY
@@ -218,11 +219,11 @@ def _bound_on_exp(field: Field, found: Lead) -> Form:
 
 def _new_element(form: Form, found: Lead) -> Scale:
     """exp of the leading monomial, or of the whole form if its unbounded terms go on, as those of x/log(2x) do."""
-    logarithm = form.field.term(ONE, found.monomial)
-    if found.monomial not in form.terms and form.is_steady() and not _has_few_visible_terms(form):
-        constants.require_nonzero(found.coefficient)
-        logarithm = form * (ONE / found.coefficient)
-    return form.field.new_element(logarithm, found.monomial)
+    field = form.field
+    if found.monomial in form.terms or not form.is_steady() or _has_few_visible_terms(form):
+        return field.new_element(field.term(ONE, found.monomial), ONE, found.monomial)
+    side = sign(form)
+    return field.new_element(form * side, found.coefficient * side, found.monomial)
 
 
 def _has_few_visible_terms(form: Form) -> bool:

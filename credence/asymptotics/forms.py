@@ -40,10 +40,11 @@ Monomial = tuple[tuple[Atom, Constant], ...]
 
 
 class Scale(Atom):
-    """exp(`log`), where `log` is asymptotic to the monomial `growth`. The lowest element has neither until asked."""
+    """exp(`log`), where `log` is asymptotic to `rate`·`growth`. The lowest element has neither until asked."""
 
     log: "Form"
     growth: Monomial | None = None
+    rate: Constant = ONE
     rank = 0
     depth: int | None = None
     """k for the k-th iterated logarithm of x, which is x itself when k is 0."""
@@ -247,9 +248,9 @@ class Field:
     def element_with(self, growth: Monomial) -> Scale | None:
         return next((e for e in self.elements if e.growth is not None and compare(e.growth, growth) == 0), None)
 
-    def new_element(self, log: Form, growth: Monomial) -> Scale:
+    def new_element(self, log: Form, rate: Constant, growth: Monomial) -> Scale:
         element = Scale()
-        element.log, element.growth = log, growth
+        element.log, element.rate, element.growth = log, rate, growth
         self._insert(sum(e.growth is None or compare(e.growth, growth) < 0 for e in self.elements), element)
         return element
 

@@ -75,6 +75,8 @@ def _opened(expr: sp.Expr) -> sp.Expr:
 
 
 def _reduces_to_zero(expr: sp.Expr) -> bool:
+    if sp.expand_mul(sp.expand_multinomial(sp.together(expr).as_numer_denom()[0])) == 0:
+        return True
     opened = _opened(expr)
     if sp.expand(opened) == 0 or (opened.has(sp.sin, sp.cos) and sp.cancel(sp.expand(opened.rewrite(sp.exp))) == 0):
         return True

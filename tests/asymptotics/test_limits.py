@@ -98,6 +98,8 @@ LIMITS = [
     (exp(x) * (erf(1 + 1 / x) - erf(sqrt(1 + 2 / x + x**-2))), 0),
     (x**61 * (log(1 + 1 / x) + sum((-x) ** -k / k for k in range(1, 61))), R(1, 61)),
     (x * (sp.prod(1 + 1 / (k + x) for k in range(30)) - 1), 30),
+    (log((log(2 * x) + 1) ** (2 * x) + x) / log((log(x) + 1) ** x + x), 2),
+    (exp(-3 * x / log(2 * x)) / exp(-x / log(2 * x) + 1 / x) ** 3, 1),
     (erfc(x) / (1 - erf(x)), 1),
 ]
 
