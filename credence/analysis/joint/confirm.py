@@ -1,6 +1,7 @@
 """Tests a location-scale verdict by moving the outliers ever farther out, with quadrature and Monte Carlo."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from credence.errors import AccuracyError, CredenceError
 from credence.formulas.arithmetic import Mpmath, rational
 from credence.formulas.compile import public_number
 from credence.montecarlo import monte_carlo
-from credence.posterior.joint import JointPosterior
+from credence.posterior.joint import JointPosterior, SpikeWarning
 from credence.posterior.joint.integral import Integral
 from credence.posterior.joint.marginals import LocationMarginal, ScaleMarginal
 from credence.posterior.joint.surface import log_size
@@ -112,9 +113,15 @@ def _climb(claim: Claim, path: Path, digits: int | None, seed: int) -> tuple[lis
             except AccuracyError as refusal:
                 return rows, measures, f" Quadrature stopped at ω = {plain(_public(omega))}: {refusal}."
             measures.append(measure)
-            if len(measures) > 2 and claim.arrived(measures):
+            if len(measures) > 2 and (claim.arrived(measures) or _has_stalled(claim, measures)):
                 break
     return rows, measures, ""
+
+
+def _has_stalled(claim: Claim, measures: list[Measure]) -> bool:
+    """Whether a limit has come no nearer twice running. An escape may begin at any distance, so it never has."""
+    gains = [after.progress - before.progress for before, after in pairwise(measures[-3:])]
+    return not isinstance(claim, Escapes) and len(measures) > 3 and max(gains) < _STANDSTILL
 
 
 def _public(number: Any) -> Any:
@@ -130,15 +137,18 @@ def _row(
     one_home: bool,
     seed: int,
 ) -> Row:
-    integral, sample = posterior.integral, monte_carlo(posterior.problem, seed=seed)
-    scale = ScaleMarginal(integral)
+    integral, scale = posterior.integral, ScaleMarginal(posterior.integral)
+    # Hypothetical outliers coincide, and that is no fault of the user's data.
+    with warnings.catch_warnings(action="ignore", category=SpikeWarning):
+        sample = monte_carlo(posterior.problem, seed=seed)
+        median = (posterior.scale if posterior.digits else scale).median()
     check = sample.scale.log.cdf(scale.log.median())
     return Row(
         omega,
-        measure.value,
+        measure.value if measure.value > FLOOR else 0.0,
         _mass_at_outliers(integral, origins, motion),
         LocationMarginal(integral).median() if one_home else None,
-        (posterior.scale if posterior.digits else scale).median(),
+        median,
         sample.scale.median(),
         abs(float(check) - 0.5) / float(check.se),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,9 @@ class Integral:
     """A proper problem, and what has been computed about it."""
 
     problem: JointProblem
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problem,)
 
     @cached_property
     def main_mode(self) -> Mode:

@@ -15,14 +15,14 @@ from credence.formulas.compile import compiled
 from credence.formulas.pieces import resolved
 from credence.formulas.running import run
 from credence.formulas.symbols import Z
-from credence.quadrature.batch_panels import Array
+from credence.quadrature.batch_panels import Array, rule, truncation_error
 
 LOG_RANGE = 300.0
 """Numbers within e^±LOG_RANGE are used as they are, and others through their logs. Their squares are doubles too."""
 
 
 _PROBES = np.exp(np.concatenate([np.linspace(-40, 12, 400), np.linspace(13, LOG_RANGE + 1, 40)]))
-_ULPS = 512
+_ULPS = 2048
 
 
 @lru_cache(maxsize=512)
@@ -136,9 +136,16 @@ def shape_of(errors: Density) -> Shape:
     """The shape of an error density. Modes other than the main one count as kinks, so that none is stepped over."""
     modes = [(float(centre), float(width)) for centre, width in landmarks(errors)] or [(0.0, 1.0)]
     centre, width = modes[0]
-    kinks = {*map(float, errors.breakpoints), *(other for other, _ in modes if abs(other - centre) > width / 2)}
+    kinks = {point for point in map(float, errors.breakpoints) if not _is_smooth(errors, point, width / 4)}
+    kinks |= {other for other, _ in modes if abs(other - centre) > width / 2}
     points = [centre, *kinks, *(float(end) for end in errors.support if end.is_finite)]
     return Shape(centre, min(width for _, width in modes), tuple(sorted(kinks)), max(map(abs, points)))
+
+
+def _is_smooth(errors: Density, point: float, reach: float) -> bool:
+    """Whether a polynomial fits across a breakpoint, as it does where a formula is only 0/0."""
+    with np.errstate(all="ignore"):
+        return bool(truncation_error(kernel_of(errors)(point + reach * rule(24).points)) < 1e-13)
 
 
 def signed_sum(sign: Array, log_size: Array, other_sign: Array, other_log_size: Array) -> tuple[Array, Array]:

@@ -45,6 +45,9 @@ class Marginal(Displayed):
     integral: Integral
     name: ClassVar[str]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.integral,)
+
     @abstractmethod
     def _values(self, surface: Surface, points: Points) -> Array:
         """The parameter at points of a surface."""

@@ -20,6 +20,7 @@ from credence.posterior.joint.integral import Integral
 from credence.posterior.joint.kernel import signed_sum
 from credence.posterior.joint.marginal import infinite_expectation
 from credence.posterior.joint.marginals import LocationMarginal
+from credence.posterior.joint.problem import JointProblem
 from credence.posterior.joint.sliced import LocationFunction, Sliced
 from credence.posterior.joint.surface import Points, Surface, log_size
 from credence.progress import working
@@ -39,6 +40,9 @@ class PreciseScale(Distribution):
         self.problem = line.integrand.problem  # type: ignore[attr-defined]
         super().__init__(line, has_moment=self._tail_has_moment, exponential=exponential)
         self.name = "σ" if exponential else "log σ"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _precise_marginal, (self.problem, self.digits, self.name)
 
     def _tail_has_moment(self, p: Any, side: str, exponential: bool) -> bool:
         weight = p * sp.log(Z if exponential else abs(sp.log(Z)))
@@ -69,6 +73,9 @@ class PreciseLocation(LocationMarginal):
     """The posterior of μ, as the average over `line`, the posterior of log σ, of its law given σ."""
 
     line: Line
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _precise_marginal, (self.integral.problem, self.line.digits, self.name)
 
     @property
     def _sliced(self) -> Sliced:
@@ -182,3 +189,8 @@ def precise_marginals(integral: Integral, digits: int | None) -> tuple[PreciseLo
     """The laws of μ and of σ, which share their integrals over μ."""
     line = Line(Sliced(integral, digits), digits)
     return PreciseLocation(integral, line), PreciseScale(line)
+
+
+def _precise_marginal(problem: JointProblem, digits: int | None, name: str) -> Any:
+    location, scale = precise_marginals(Integral(problem), digits)
+    return next(law for law in (location, scale, scale.log) if law.name == name)

@@ -177,8 +177,8 @@ class JointProblem:
         with np.errstate(all="ignore"):
             return self.survey.modes()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.location_prior, self.scale_prior, self.observed, self.scale_power)
 
 
 @lru_cache(maxsize=1024)

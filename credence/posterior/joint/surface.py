@@ -17,6 +17,7 @@ import sympy as sp
 
 from credence.densities import Density
 from credence.formulas.arithmetic import Exact, rational
+from credence.posterior.joint.crowds import FEWEST_POINTS, crowded_sum
 from credence.posterior.joint.kernel import LOG_RANGE, Kernel, Shape, kernel_of, landmarks, shape_of, signed_sum
 from credence.quadrature.batch_panels import Array
 
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 _CHUNK = 1 << 18
 _CACHED = 40_000
 """Arrays of this many doubles stay in the processor's cache."""
+_LARGE_SAMPLE = 250
+_NEARBY = 100.0
+"""Centres within this many σ of one another can share an origin without loss of digits."""
 Range = tuple[Exact | None, Exact | None]
 
 
@@ -188,17 +192,43 @@ class Surface:
             plain = self.in_range & (np.abs(u) < LOG_RANGE) & (self.log_span - u < LOG_RANGE)
             plain &= points.log_reach.max(axis=1) < LOG_RANGE
             values = np.empty(log_step.shape)
+            done = self._fill_crowded(values, points, log_step, plain)
             lines_per_chunk = _CHUNK // (values.shape[1] * len(self.centres))
-            for chosen, likelihood in ((plain, self._likelihood), (~plain, self._likelihood_by_logs)):
+            for chosen, likelihood in ((plain & ~done, self._likelihood), (~plain, self._likelihood_by_logs)):
                 lines = np.flatnonzero(chosen)
                 for chunk in (lines[part] for part in _chunks(len(lines), lines_per_chunk)):
                     values[chunk] = likelihood(points[chunk], log_step[chunk])
             values += (self.scale_prior(u) + self.scale_power * u + self.constant)[:, None]
             return values + self._log_prior(points) if self.prior else values
 
+    def _fill_crowded(self, values: Array, points: Points, log_step: Array, plain: Array) -> Array:
+        """For a large sample, fill in the lines that share their σ with many others nearby. Returns which those are."""
+        done = np.zeros(len(values), bool)
+        if len(self.centres) < _LARGE_SAMPLE or not plain.any():
+            return done
+        lines, u = np.flatnonzero(plain), points.log_scale[:, 0]
+        lines = lines[np.argsort(u[lines], kind="stable")]
+        for shared in np.split(lines, np.flatnonzero(np.diff(u[lines])) + 1):
+            if len(shared) * values.shape[1] < FEWEST_POINTS:
+                continue
+            middle = np.sort(points.centre[shared, 0])[[len(shared) // 2]]
+            places = self._apart(middle[:, None], u[shared[0]])[0]
+            shared = shared[np.abs(places[points.centre[shared, 0]]) < _NEARBY]
+            y = (points.y[shared] + places[points.centre[shared]]).ravel()
+            order, total = np.argsort(y), np.zeros(len(y))
+            for kernel, centre, size, scale, shape in self.columns:
+                total[order] += crowded_sum(kernel, shape, places[centre], size.astype(float), scale, y[order])
+            values[shared] = total.reshape(len(shared), -1) + log_step[shared] + (1 - self.size) * u[shared, None]
+            done[shared] = True
+        return done
+
+    def _apart(self, centre: Array, log_scale: Array) -> Array:
+        """The position of every centre from each of a column of them, in units of σ."""
+        distances = self._outward(centre[:, 0], self.gaps, np.add, 0.0)
+        return np.asarray(np.copysign(distances, np.arange(len(self.centres)) - centre) * np.exp(-log_scale))
+
     def _likelihood(self, points: Points, log_step: Array) -> Array:
-        distances = self._outward(points.centre[:, 0], self.gaps, np.add, 0.0)
-        apart = np.copysign(distances, np.arange(len(self.centres)) - points.centre) * np.exp(-points.log_scale)
+        apart = self._apart(points.centre, points.log_scale)
         total = log_step + (1 - self.size) * points.log_scale
         for kernel, centre, size, scale, _ in self.columns:
             own, sizes, scaled = apart[:, None, centre], size.astype(float), (scale != 1).any()

@@ -1,7 +1,8 @@
 """How a density behaves at one end, reduced to a power and a power of a logarithm."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, wraps
 
 import sympy as sp
 
@@ -48,19 +49,27 @@ class Decay:
 WALL = Decay(None, sp.oo, None)
 
 
+def _kept_unless_symbolic(read: Callable[..., Decay]) -> Callable[..., Decay]:
+    """What holds for a symbolic parameter depends on the assumptions in force, so that is not kept."""
+    kept = lru_cache(maxsize=1024)(lambda density, *rest: None if density.parameters else read(density, *rest))
+    return wraps(read)(lambda *arguments: kept(*arguments) or read(*arguments))
+
+
+@_kept_unless_symbolic
 def far(density: Density, side: int, log_weight: sp.Expr = sp.S.Zero) -> Decay:
     """The decay of |z|·f(z), the density of log |z|, as z tends to side·∞. A weight multiplies f."""
     if density.support[side > 0].is_finite:
         return WALL
-    return _decay(_at(density.log_kernel + log_weight, side * X) + sp.log(X))
+    return _decay(substitute(density.log_kernel + log_weight, {Z: side * X}) + sp.log(X))
 
 
+@_kept_unless_symbolic
 def near(density: Density, side: int, log_weight: sp.Expr = sp.S.Zero) -> Decay:
     """The decay of f(z) as z = side/X tends to 0."""
     lower, upper = density.support
     if not reaches(density, side) or compare(lower if side > 0 else upper, sp.S.Zero) == side:
         return WALL
-    return _decay(_at(density.log_kernel + log_weight, side / X))
+    return _decay(substitute(density.log_kernel + log_weight, {Z: side / X}))
 
 
 def reaches(density: Density, side: int) -> bool:
@@ -68,27 +77,14 @@ def reaches(density: Density, side: int) -> bool:
     return compare(density.support[side > 0], sp.S.Zero) == side
 
 
-@lru_cache(maxsize=1024)
-def _at(expression: sp.Expr, point: sp.Expr) -> sp.Expr:
-    return substitute(expression, {Z: point})
-
-
 def _decay(expression: sp.Expr) -> Decay:
-    # What holds for a symbolic parameter depends on the assumptions in force, so that is not kept.
-    return _read(expression) if expression.free_symbols <= {X} else _read.__wrapped__(expression)
-
-
-@lru_cache(maxsize=1024)
-def _read(expression: sp.Expr) -> Decay:
     power = -limit(expression / sp.log(X), X)
     if power.is_infinite:
         return Decay(expression, power, None)
     slow = expression + power * sp.log(X)
     try:
         log_power = -limit(slow / sp.log(sp.log(X)), X)
-        regular = (
-            log_power.is_finite is not False and limit(slow + log_power * sp.log(sp.log(X)), X).is_finite is not False
-        )
+        regular = not log_power.is_infinite and not limit(slow + log_power * sp.log(sp.log(X)), X).is_infinite
     except Oscillates:
         regular = False
     return Decay(expression, power, log_power if regular else None)

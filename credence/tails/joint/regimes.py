@@ -10,9 +10,9 @@ clusters' log distances. Orders are written as integer ranks. Rank 0 is "bounded
 clusters' log distances, and any other rank is a coordinate that moves freely between two of those.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +25,16 @@ from credence.tails.joint.decay import Decay, far, near, reaches
 STEP = 4
 SMALL = -STEP // 2
 """The rank of log σ when σ tends to 0."""
+
+
+def is_corner(location: int, scale: int) -> bool:
+    """Whether neither coordinate moves."""
+    return location % STEP == scale % STEP == 0
+
+
+def is_spike(location: int, scale: int) -> bool:
+    """Whether μ sits on an observation while σ tends to 0."""
+    return (location, scale) == (0, SMALL)
 
 
 class Source(NamedTuple):
@@ -71,7 +81,7 @@ class Regime:
     @property
     def spike(self) -> bool:
         """Whether μ sits on an observation while σ tends to 0."""
-        return self.location == 0 and self.scale == SMALL
+        return is_spike(self.location, self.scale)
 
     @property
     def free(self) -> list[int]:
@@ -121,13 +131,23 @@ class Sources:
     location_weight: sp.Expr = sp.S.Zero
     scale_weight: sp.Expr = sp.S.Zero
 
-    def regimes(self, ranks: Mapping[int, int]) -> list[Regime]:
-        """Every regime, given the rank of each outlying cluster's distance. A cluster not in `ranks` joins the bulk."""
+    def together(self) -> "Sources":
+        """The same observations in one cluster."""
+        sizes: Counter[Density] = Counter()
+        for errors, size, _ in self.observed:
+            sizes[errors] += size
+        return replace(self, observed=tuple(Source(errors, size) for errors, size in sizes.items()))
+
+    def regimes(self, ranks: Mapping[int, int], wanted: Callable[[int, int], bool] = lambda *_: True) -> list[Regime]:
+        """The regimes whose ranks of v and u are `wanted`, given the rank of each outlying cluster's distance.
+
+        A cluster that is not in `ranks` joins the bulk.
+        """
         places = {0: 0, **ranks}
         observed = [source if source.cluster in places else source._replace(cluster=0) for source in self.observed]
         found: dict[tuple[object, ...], Regime] = {}
         for cluster in places:
-            for location, scale in _faces(max(places.values())):
+            for location, scale in (face for face in _faces(max(places.values())) if wanted(*face)):
                 checkpoint()
                 for direction in (-1, 1):
                     view = _View(places, cluster, direction, location)
@@ -151,9 +171,7 @@ class Sources:
             decay = far(self.location_prior, -side, self.location_weight)
             factors.append(Factor(decay, 1, distance, 0, side, of_prior=True))
         # As σ tends to 0 beside a cluster, μ settles on one of its observations, whose factor integrates to 1.
-        under = [
-            source for source in observed if source.cluster == view.cluster and (view.location, scale) == (0, SMALL)
-        ]
+        under = [one for one in observed if one.cluster == view.cluster and is_spike(view.location, scale)]
         for chosen in under or [None]:
             rest = [source._replace(size=source.size - (source is chosen)) for source in observed]
             seen = [(errors, size, *view.towards(cluster)) for errors, size, cluster in rest if size]

@@ -14,7 +14,7 @@ from credence.errors import ImproperPosterior, Undecided
 from credence.formulas.symbols import OMEGA, Z
 from credence.tails.joint.decay import WALL, X
 from credence.tails.joint.propriety import divergent, explain
-from credence.tails.joint.regimes import STEP, Source, Sources
+from credence.tails.joint.regimes import STEP, Source, Sources, is_corner
 from credence.verdicts.argument import MassArgument
 from credence.verdicts.groups import Groups, total
 from credence.verdicts.joint import certificate, reasons
@@ -26,7 +26,7 @@ from credence.verdicts.parameters import by_region, everywhere, parameters_of
 from credence.verdicts.verdict import Path, Verdict
 
 CLUSTERS = {"left": -1, "bulk": 0, "right": 1}
-THEOREM = "the comparison of the regimes of μ and σ (docs/location-scale.md)"
+THEOREM = "credence's comparison of mass over the regimes of μ and σ"
 _AT_THE_BULK = (Outcome.REJECTED, Outcome.BOUNDED)
 
 
@@ -84,7 +84,7 @@ class JointArgument:
         sources = self.sources
         clusters = {source.cluster for source in sources.observed}
         bounded = sources.scale_prior.support[1].is_finite
-        for corner in sources.regimes(dict.fromkeys(clusters - {0}, STEP)):
+        for corner in sources.regimes(dict.fromkeys(clusters - {0}, STEP), is_corner):
             light = [factor for factor in corner.factors if factor.decay.light]
             if corner.tight and all(factor.of_prior and factor.decay != WALL for factor in light):
                 steepness = limit(light[0].decay.expression.subs(X, X + 1) - light[0].decay.expression, X)
@@ -156,7 +156,7 @@ class JointArgument:
 
 @lru_cache(maxsize=1024)
 def _contest(sources: Sources) -> Contest:
-    if regime := divergent(sources):
+    if regime := divergent(sources.together()):
         raise ImproperPosterior(f"the posterior is improper even with no ties: {explain(regime, sources)}")
     for errors in {source.errors for source in sources.observed}:
         lower, upper = errors.support

@@ -5,7 +5,7 @@ linear between corners, so only the corners with the greatest exponent count, wi
 level. The posterior is tight if a tight corner has a greater degree than every other regime among those.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, cmp_to_key
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from credence.asymptotics import Oscillates, limit, sign_of_constant
 from credence.errors import Undecided
 from credence.tails.joint.decay import X
 from credence.tails.joint.propriety import logs_converge
-from credence.tails.joint.regimes import STEP, Regime, Sources
+from credence.tails.joint.regimes import STEP, Regime, Sources, is_corner, is_spike
 from credence.verdicts.outcome import Outcome
 
 by_value = cmp_to_key(lambda first, second: sign_of_constant(first - second))
@@ -31,11 +31,37 @@ class Speeds(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Field:
+    """The regimes that are not negligible, for one order of the clusters. Most contests need only the corners."""
+
+    sources: Sources
+    ranks: Mapping[int, int]
+
+    def _regimes(self, wanted: Callable[[int, int], bool]) -> list[Regime]:
+        return [regime for regime in self.sources.regimes(self.ranks, wanted) if not regime.negligible]
+
+    @cached_property
+    def corners(self) -> list[Regime]:
+        """The regimes without free coordinates."""
+        return self._regimes(is_corner)
+
+    @cached_property
+    def spikes(self) -> list[Regime]:
+        """The regimes in which σ tends to 0 on an observation."""
+        return self._regimes(is_spike)
+
+    @cached_property
+    def faces(self) -> list[Regime]:
+        """The regimes with free coordinates."""
+        return self._regimes(lambda *ranks: not is_corner(*ranks))
+
+
+@dataclass(frozen=True)
 class Contest:
     """The regimes of one sample at one pair of speeds. `lengths` gives the log distance that each rank stands for."""
 
     speeds: Speeds
-    regimes: list[Regime]
+    field: Field
     lengths: Mapping[int, sp.Expr]
 
     @classmethod
@@ -44,18 +70,22 @@ class Contest:
         present = {source.cluster for source in sources.observed}
         moving = {side: speed for side, speed in zip((-1, 1), speeds, strict=True) if side in present and speed != 0}
         ranks = {speed: STEP * (i + 1) for i, speed in enumerate(sorted(set(moving.values()), key=by_value))}
-        regimes = sources.regimes({side: ranks[speed] for side, speed in moving.items()})
-        lengths = {rank: speed for speed, rank in ranks.items()}
-        return cls(speeds, [regime for regime in regimes if not regime.negligible], lengths)
+        field = Field(sources, {side: ranks[speed] for side, speed in moving.items()})
+        return cls(speeds, field, {rank: speed for speed, rank in ranks.items()})
 
     def exponent(self, regime: Regime) -> sp.Expr:
         """The power of ω in the mass of a corner, or of a level face."""
         return sp.Add(*(regime.slope(rank) * length for rank, length in self.lengths.items()))
 
-    @cached_property
+    @property
     def corners(self) -> list[Regime]:
         """The regimes without free coordinates."""
-        return [regime for regime in self.regimes if not regime.free]
+        return self.field.corners
+
+    @property
+    def regimes(self) -> list[Regime]:
+        """All the regimes."""
+        return self.field.corners + self.field.faces
 
     @cached_property
     def top(self) -> sp.Expr:
@@ -70,11 +100,7 @@ class Contest:
         """The regimes whose mass has the greatest power of ω, less the spikes that their own corner outweighs."""
         corners = self._at_top(self.corners)
         alone = all(corner.tight for corner in corners) and len({corner.cluster for corner in corners}) == 1
-        faces = [
-            face
-            for face in self.regimes
-            if face.free and (not alone or (face.spike and face.cluster == corners[0].cluster))
-        ]
+        faces = [f for f in self.field.spikes if f.cluster == corners[0].cluster] if alone else self.field.faces
         return corners + [face for face in self._at_top(filter(is_level, faces)) if not _fades(face)]
 
     @cached_property

@@ -44,7 +44,7 @@ def _speeds(slow_side: int, ratio: sp.Expr) -> Speeds:
 def _along(sources: Sources, unequal: Contest, side: int, bends: list[sp.Expr]) -> Iterator[Contest]:
     middles = [(below + above) / 2 for below, above in pairwise(bends)]
     for ratio in (*middles, *bends[1:-1]):
-        yield Contest(_speeds(side, ratio), unequal.regimes, {STEP: ratio, 2 * STEP: sp.S.One})
+        yield Contest(_speeds(side, ratio), unequal.field, {STEP: ratio, 2 * STEP: sp.S.One})
     # If the mass leaves while one side stands still, it also does when that side leaves slowly enough.
     still = Contest.of(sources, _speeds(side, sp.S.Zero))
     if still.outcome in (Outcome.COMPROMISE, Outcome.FOLLOWED):
