@@ -191,7 +191,7 @@ def with_arb(case: dict[str, Any], digits: int) -> tuple[Any, Any]:
                 state.analytic = analytic
                 return f(t)
 
-            limits = {"rel_tol": tolerance, "abs_tol": tolerance * peer.hand.width**3}
+            limits = {"rel_tol": tolerance, "abs_tol": tolerance * peer.hand.width**3, "eval_limit": 100 * digits}
             return sum(acb.integral(integrand, a, b, **limits) for a, b in pairwise(points)).real
 
         found = peer.moments(integral, lambda t: (peer.log_density(t) - peer.peak).exp())

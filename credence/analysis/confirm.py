@@ -18,7 +18,7 @@ from credence.densities.specification import Specification
 from credence.errors import AccuracyError, CredenceError, Undecided
 from credence.posterior import Posterior
 from credence.progress import working
-from credence.quadrature.distribution import checked_digits
+from credence.quadrature.moments import checked_digits
 from credence.verdicts import Outcome, Path, Verdict, decide_groups
 from credence.verdicts.clusters import Layout
 from credence.verdicts.costs import forces_of

@@ -16,7 +16,7 @@ from credence.display import Displayed, Summary
 from credence.errors import CredenceError, Undecided
 from credence.formulas.arithmetic import bits_for
 from credence.formulas.compile import public_number
-from credence.quadrature.distribution import checked_digits
+from credence.quadrature.moments import checked_digits
 from credence.verdicts import Outcome, Verdict, decide_groups
 from credence.verdicts.argument import MassArgument
 from credence.verdicts.clusters import Cluster

@@ -72,7 +72,8 @@ def place(
         roles = _select(spec, values, {"left": left, "right": right})
     else:
         values = list(_exact(bulk, "bulk"))
-        added: list[Role] = ["left"] * _count(left, "left") + ["right"] * _count(right, "right")
+        asked: dict[Role, Outliers] = {"left": left, "right": right}
+        added = [role for role, outliers in asked.items() for _ in range(_count(outliers, role))]
         roles = dict(enumerate(added, start=len(values)))
         values += [None] * len(added)
     n = len(values)

@@ -15,7 +15,8 @@ from credence.errors import DensityError
 from credence.formulas.compile import compile_expression
 from credence.formulas.parse import exact
 from credence.formulas.symbols import Z
-from credence.quadrature.distribution import Distribution, checked_digits
+from credence.quadrature.distribution import Distribution
+from credence.quadrature.moments import checked_digits
 from credence.quadrature.product import Product
 
 

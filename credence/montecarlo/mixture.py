@@ -20,6 +20,7 @@ import numpy as np
 
 from credence.display import Displayed, Summary
 from credence.montecarlo.cells import LOG_ZERO, Cells
+from credence.montecarlo.interpolation import interpolated_logs
 from credence.montecarlo.pilot import LOG_NEGLIGIBLE, Pilot, Tilt
 from credence.montecarlo.points import LOG_LARGEST, WIDE, Draws, Exact, Floats, Indices, log_sum, wide_of
 from credence.montecarlo.rays import STRETCH, Spots, log_jacobian
@@ -98,7 +99,7 @@ class Mixture(Displayed):
         cell, v, log_proposal = cells.invert(uniforms)
         return Spots(self.pilot.knots.ray[knot[cell]], v), log_proposal, end[cell]
 
-    def draw(self, count: int, seed: int) -> Draws:
+    def draw(self, count: int, seed: int, costly: bool) -> Draws:
         """Weighted draws, by inverting the proposal's distribution function along the whole line."""
         pilot, rays = self.pilot, self.pilot.rays
         uniforms, replicate = stratified(count, seed)
@@ -107,7 +108,7 @@ class Mixture(Displayed):
         # Past the last knot and out of the range of doubles, the mass is negligible or the picture is exact.
         beyond = (end >= 0) & (np.abs(points.offset.log) > LOG_LARGEST)
         reached, log_target = points.take(~beyond), np.empty(count)
-        logs = rays.target.logs(reached, pilot.reference)[1]
+        logs = interpolated_logs(pilot, reached) if costly else rays.target.logs(reached, pilot.reference)[1]
         log_target[~beyond] = logs + log_jacobian(spots.v[~beyond], reached.offset.log)
         log_target[beyond] = pilot.continued(end[beyond], spots.v[beyond])
         log_weight = log_target - log_proposal

@@ -10,10 +10,12 @@ import sympy as sp
 
 from credence.formulas.symbols import Z
 from credence.montecarlo.mixture import Mixture
+from credence.montecarlo.modes import anchored_pilot
 from credence.montecarlo.pilot import Pilot, Tilt
 from credence.montecarlo.points import Draws, Exact
 from credence.montecarlo.proposals import Proposal
 from credence.montecarlo.rays import log_jacobian
+from credence.montecarlo.target import LineTarget
 from credence.posterior.problem import Problem
 
 _MOST_MISSED = 0.02
@@ -41,6 +43,14 @@ class MixtureSample(_LineSample):
 
     mixture: Mixture
     seed: int
+    costly: bool
+
+    @classmethod
+    def of(cls, target: LineTarget, count: int, seed: int) -> "MixtureSample":
+        mixture = Mixture.of(pilot := anchored_pilot(target))
+        typical = pilot.rays.points(mixture.invert(np.linspace(0.1, 0.9, 8))[0])
+        costly = target.is_costly(typical, pilot.reference)
+        return cls(target.problem, mixture.draw(count, seed, costly), mixture, seed, costly)
 
     @property
     def log_proposal(self) -> sp.Expr:
@@ -50,7 +60,7 @@ class MixtureSample(_LineSample):
     def draws_for(self, tilt: Tilt, marks: Sequence[Exact] = ()) -> Draws:
         if not marks and self.mixture.serves(tilt):
             return self.draws
-        return self.mixture.tilted(tilt, marks).draw(len(self.draws.points), self.seed)
+        return self.mixture.tilted(tilt, marks).draw(len(self.draws.points), self.seed, self.costly)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from typing import Any
 
 from credence.errors import CredenceError, Undecided
 from credence.montecarlo.dominance import covers_support, light_sides
-from credence.montecarlo.mixture import Mixture
 from credence.montecarlo.modes import anchored_pilot
 from credence.montecarlo.proposals import GepProposal, Proposal, read_proposal, weighted_draws
 from credence.montecarlo.result import MonteCarlo, read_seed
@@ -60,8 +59,8 @@ def _on_line(problem: Problem, count: int, seed: int, method: str, proposal: Any
         proposal = thesis_proposal(problem)
         sample = _fixed_sample(target, GepProposal(proposal), count, seed)
     else:
-        proposal = Mixture.of(anchored_pilot(target))
-        sample = MixtureSample(problem, proposal.draw(count, seed), proposal, seed)
+        sample = MixtureSample.of(target, count, seed)
+        proposal = sample.mixture
     return MonteCarlo(sample, name, problem.log_scale, method=method, proposal=proposal)
 
 

@@ -11,6 +11,7 @@ from credence.montecarlo.points import WIDE, Exact, Wide, exact_of, wide_of
 
 _MOST_STEPS = 3000
 _DIFFERENCE = WIDE.ldexp(1, -20)  # the step of a finite difference, relative to the last move
+_MOST_SHRINKAGE = WIDE.ldexp(1, -150)  # of that step at once, or the second difference would be lost in rounding
 
 
 def _middle(lower: Exact, upper: Exact) -> Exact:
@@ -38,7 +39,7 @@ def climb(height: Callable[[Exact], Wide], lower: Exact, start: Exact, upper: Ex
         newton = slope / curvature if curvature > 0 else WIDE.inf
         if abs(newton) < previous / 2 and lower < here + exact_of(newton) < upper:
             here, previous = here + exact_of(newton), max(abs(newton), h)
-            move = max(abs(newton), h * _DIFFERENCE, min(h, 1 / WIDE.sqrt(curvature)))
+            move = max(abs(newton), h * _MOST_SHRINKAGE, min(h, 1 / WIDE.sqrt(curvature)))
         else:
             here, previous = _middle(lower, upper), room
             move = wide_of(min(here - lower, upper - here))

@@ -6,7 +6,7 @@ Nothing here comes from quadrature, so that the two can check each other.
 import math
 from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -21,6 +21,8 @@ from credence.quadrature import integrand
 
 _ERROR, _RELATIVE_ERROR = 1e-7, 1e-11  # allowed in a log density; the second is relative to its depth
 _MOST_CLUSTERS = 12
+_MANY_TERMS = 50
+_NUDGE = 1e-14
 _RESOLVED = math.log(1e5)  # a cluster within this many of its widths from an anchor needs none of its own
 _ACROSS = np.array([-4, -1.5, -0.5, 0.01, 0.5, 1.5, 4])
 _LEVER = 2  # a cluster is ranked by its share of the variance as well as of the mass
@@ -44,8 +46,12 @@ class LineTarget:
 
     def _evaluate(self, points: Points, reference: Exact | None, stray: bool = False) -> integrand.Logs:
         logs = self.problem.integrand.logs_within(points.binary(), reference, _ERROR, _RELATIVE_ERROR, stray)
+        if np.isnan(logs.values).any():  # a point may fall exactly on a 0/0, as at the centre of a slash density
+            nudge = np.where(np.isnan(logs.values), _NUDGE * (1 + np.abs(points.offset.log)), 0)
+            moved = replace(points, offset=Signed(points.offset.sign, points.offset.log - nudge))
+            logs = self.problem.integrand.logs_within(moved.binary(), reference, _ERROR, _RELATIVE_ERROR, stray)
         if np.isnan(logs.values).any():
-            raise AccuracyError("the posterior density is undefined at a point of its support; check its formulas")
+            raise AccuracyError("the posterior density is undefined on a part of its support; check its formulas")
         return logs
 
     def logs(self, points: Points, reference: Exact | None, stray: bool = False) -> tuple[Exact, Floats]:
@@ -53,6 +59,10 @@ class LineTarget:
         logs = self._evaluate(points, reference, stray)
         # A point that falls exactly on a pole has no mass.
         return logs.reference, np.where(logs.values < np.inf, logs.values, -np.inf) if stray else logs.values
+
+    def is_costly(self, points: Points, reference: Exact) -> bool:
+        """Whether the log density at points like these has many terms, or needs more than doubles."""
+        return self.problem.integrand.size > _MANY_TERMS or self._evaluate(points, reference).fine is not None
 
     def log_depths(self, points: Points, reference: Exact) -> Floats:
         """log(reference − log density), for points so low that the difference overflows a double."""

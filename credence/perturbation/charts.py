@@ -1,7 +1,7 @@
 """Coordinates in which to average over an observation.
 
-In the standard form of a location or scale model nothing depends on θ, so one integral serves every θ. A half-line is
-put on the log scale, where poles and very heavy tails are harmless.
+In the standard form of a location or scale model nothing depends on θ, so one integral serves every θ. A half-line, and
+each half of an interval, is put on the log scale, where poles and very heavy tails are harmless.
 """
 
 from dataclasses import dataclass
@@ -48,6 +48,8 @@ class Coordinate:
     origin: sp.Expr
     spread: sp.Expr
     side: int
+    reach: sp.Expr = sp.oo
+    """The largest v that this coordinate covers."""
 
     def pulled(self, expr: sp.Expr) -> sp.Expr:
         standard = build.substitute(expr, {Z: self.origin + self.spread * (self.side or 1) * Z})
@@ -66,7 +68,8 @@ class Coordinate:
 
     def limits(self, support: Support) -> Support:
         low, high = support[:: self.side or 1]
-        return self.of(low), self.of(high)
+        first, last = self.of(low), self.of(high)
+        return first, last if self.reach is sp.oo or known_order(last, self.reach) == -1 else self.reach
 
     def landmark(self, centre: sp.Expr, width: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         if not self.side:
@@ -81,6 +84,9 @@ def _coordinates(law: Law, weighted: bool) -> list[Coordinate]:
         return [Coordinate(sp.S.Zero, sp.S.One, 0)]
     linear = Coordinate(law.origin, law.spread, 0)
     low, high = linear.limits(law.support)
+    if not (_is_scale(law) or any(end.is_infinite or end.has(THETA) for end in law.support)):
+        half = (law.support[1] - law.support[0]) / 2
+        return [Coordinate(end, half, side, sp.S.Zero) for end, side in zip(law.support, (1, -1), strict=True)]
     starts_at_origin = low == 0 and high.is_infinite
     # The ends of a weight must lie on a known side of the origin.
     if (weighted and law.origin != 0) or not (starts_at_origin or _is_scale(law) or _is_very_heavy(law, linear)):
@@ -111,7 +117,7 @@ def charts_of(law: Law, score: Score, weight: Weight | None) -> tuple[Chart, ...
     if weight and law.discrete and not weight.records(np.zeros(1))[0]:
         supports.append((sp.S.One, sp.oo))
     kinks = (*law.breakpoints, *score.breakpoints, *(weight.shape.breakpoints if weight else ()))
-    marks = (*law.landmarks, *score.landmarks, *(weight.shape.known_landmarks or () if weight else ()))
+    marks = (*law.landmarks, *score.landmarks, *(weight.landmarks if weight else ()))
     charts = []
     for coordinate in _coordinates(law, weight is not None):
         jacobian = log_of(coordinate.spread) + abs(coordinate.side) * Z

@@ -35,8 +35,9 @@ from credence.quadrature.batch_panels import Array
 Functions = Callable[[Array, Array], Sequence[Array]]
 """From rows and the scores there, less each row's `centre`: the functions whose expectations must converge."""
 
-_TOLERANCE, _LOOSEST, _ACCEPTED = 1e-10, 1e-4, 100
+_TOLERANCE, _LOOSEST, _ACCEPTED = 1e-10, 0.1, 100
 _NUDGES = np.array([1e-9, -1e-9, 0.4, -0.4])  # never on a jump, where rounding would decide the side
+_APART, _ZOOMS, _ROUGH = 8, 16, 1e9
 _DEPTH = 55
 _RUNGS = np.array([6.0, 12, 24, 70]), np.array([300, 1e4, 1e6, 1e9]), 10.0 ** np.array([13, 18, 26, 40, 60])
 _SHORT_SUM, _TERMS, _WINDOW_EDGE, _WINDOW_WIDTH = 300, 40, 22.0, 2.2
@@ -89,14 +90,35 @@ class _Rows:
         self.upper = np.maximum(self._columns(chart.upper).min(axis=1), self.lower)
         centres, widths = (self._columns(part) for part in zip(*chart.landmarks, strict=True))
         widths = np.where((widths > 0) & (widths < np.inf), widths, 1.0)
+        # A law cut off far from its centre piles up against the cut, as narrowly as a normal law would.
+        widths = widths / (
+            1 + np.nan_to_num(np.abs(centres - np.clip(centres, self.lower[:, None], self.upper[:, None]))) / widths
+        )
         kinks = self._columns(chart.breakpoints)
         anchors = np.nan_to_num(np.hstack([centres, kinks]), posinf=0, neginf=0)
         self.anchors = np.clip(anchors, self.lower[:, None], self.upper[:, None])
         self.widths = np.hstack([widths, np.broadcast_to(widths.min(axis=1, keepdims=True), kinks.shape)])
+        if chart.kernel.has(THETA) and np.any(np.ptp(self.anchors, axis=1) > _APART * widths.min(axis=1)):
+            self.anchors = np.column_stack([self.anchors, self._summit()])
+            self.widths = np.column_stack([self.widths, widths.min(axis=1)])
+        gaps = np.abs(self.anchors[:, :, None] - self.anchors[:, None, :])
+        self.widths = (self.widths[:, None, :] + gaps).min(axis=2)  # a narrow neighbour narrows an anchor too
         self.reference, self.log_height, self.score_there = self._reference()
 
     def _columns(self, exprs: Sequence[sp.Expr]) -> Array:
         return np.array([evaluate(expr, {THETA: self.theta}) for expr in exprs]).reshape(-1, len(self.theta)).T
+
+    def _summit(self) -> Array:
+        """The highest point between the anchors, which a weight can put far from all of them."""
+        low, high, rows = self.anchors.min(axis=1), self.anchors.max(axis=1), np.arange(len(self.theta))
+        for _ in range(_ZOOMS):
+            points = np.linspace(low, high, 18, axis=1)
+            values = {Z: points[:, 1:-1], THETA: self.theta[:, None]}
+            best = np.nan_to_num(evaluate(self.chart.kernel, values, _ROUGH), nan=-np.inf).argmax(axis=1)
+            low, high = points[rows, best], points[rows, best + 2]
+            if np.all(high - low < self.widths.min(axis=1)):
+                break
+        return np.asarray((low + high) / 2)
 
     def _candidates(self) -> Array:
         return np.asarray((self.anchors[..., None] + self.widths[..., None] * _NUDGES).reshape(len(self.theta), -1))
@@ -135,7 +157,7 @@ class _Rows:
             beyond = side * (point[1] + point[2] - end[row]) >= 0
             done = beyond | (logs == -np.inf) | (logs + np.log(sizes * rungs) < -_DEPTH)
             found = done.any(axis=1)
-            reach[pending[found]] = (point[1] + point[2])[found, done[found].argmax(axis=1)]
+            reach[pending[found]] = np.nextafter(point[1] + point[2], side * np.inf)[found, done[found].argmax(axis=1)]
             pending = pending[~found]
         return reach
 

@@ -16,7 +16,7 @@ import sympy as sp
 
 from credence.densities import Density
 from credence.densities.specification import Specification
-from credence.errors import ImproperPosterior
+from credence.errors import AccuracyError, ImproperPosterior
 from credence.formulas import build
 from credence.formulas.symbols import Z
 from credence.perturbation.charts import Coordinate
@@ -34,6 +34,7 @@ from credence.quadrature.batch_panels import Array
 from credence.quadrature.numbers import Numbers
 
 _MARGINALS = {"μ": "location", "σ": "scale"}
+_LARGEST, _NEGLIGIBLE = 1e150, 1e-13
 _LOG_SCALE = Coordinate(sp.S.Zero, sp.S.One, 1)
 
 
@@ -89,6 +90,12 @@ class TwoParameters:
     def sample(self, functions: Functions) -> tuple[Array, "_Centred"]:
         nodes = self.posterior.nodes(lambda points: list(functions(_Centred(_Points(self, points), self._peak))))
         assert nodes.probability is not None
+        # The extreme observations have the largest residuals.
+        lost = np.any(
+            [~(np.abs(nodes.residuals(end(x for _, x, _ in self.observed))) < _LARGEST) for end in (min, max)], axis=0
+        )
+        if self.others is not None and nodes.probability[lost].sum() > _NEGLIGIBLE:
+            raise AccuracyError("the posterior has mass where the residuals overflow; use a narrower prior on σ")
         return nodes.probability, _Centred(_Points(self, nodes), self._peak)
 
     def moved(self, delta: Any, directions: Sequence[str]) -> Moments:
@@ -101,6 +108,10 @@ class TwoParameters:
                     result[:, row] = math.nan  # the move made a tie that leaves no posterior
                 advance()
         return Moments(*result)
+
+
+def _finite(values: Array) -> Array:
+    return np.clip(np.nan_to_num(values), -_LARGEST, _LARGEST)
 
 
 class _Points:
@@ -117,7 +128,7 @@ class _Points:
         return self._known[name]
 
     def _computed(self, name: str) -> Array:
-        location, log_scale = self.nodes.location[self.index], self.nodes.log_scale[self.index]
+        location, log_scale = _finite(self.nodes.location[self.index]), self.nodes.log_scale[self.index]
         if name in _MARGINALS:
             return location if name == "μ" else np.exp(log_scale)
         total = np.zeros(len(location))
@@ -130,7 +141,7 @@ class _Points:
             return total
         for (conditional, x, unit), count in self.study.observed.items():
             term = conditional.score.expr if name == "likelihood" else conditional.law.log_density
-            total += count * evaluate(term, {Z: self.nodes.residuals(x)[self.index] / unit})
+            total += count * evaluate(term, {Z: _finite(self.nodes.residuals(x)[self.index] / unit)})
         return total if name == "likelihood" else total - len(self.study.data) * log_scale
 
 

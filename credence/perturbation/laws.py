@@ -22,8 +22,9 @@ THETA = sp.Symbol("theta", real=True)
 """The parameter on the line: a positive one is exp(THETA)."""
 DATUM, UNIT = sp.Symbol("x", real=True), sp.Symbol("unit", positive=True)
 """An observation, and its own scale."""
-ANCHOR, OFFSET, REFERENCE, _SLACK = (sp.Dummy(name, real=True) for name in ("a", "t", "r", "slack"))
+ANCHOR, OFFSET, REFERENCE, _STEP, _SLACK = (sp.Dummy(name, real=True) for name in ("a", "t", "r", "d", "slack"))
 
+_HIGHEST_DEGREE = 2
 _USUAL_SLACK = 2.0**11
 _FLOOR = -(sp.Integer(10) ** 250)
 
@@ -33,6 +34,8 @@ def evaluate(expr: sp.Expr, values: dict[sp.Symbol, Any], slack: Any = 1.0) -> A
     shape = np.broadcast_shapes(*map(np.shape, values.values()))
     if not expr.free_symbols:
         return np.full(shape, float(expr))
+    if _STEP in expr.free_symbols:
+        values = values | {_STEP: (values[ANCHOR] - values[REFERENCE]) + values[OFFSET]}
     factor = 1 / (_USUAL_SLACK * slack)
     scaled = compile_expression(_scaled(expr), (*values, _SLACK))(*values.values(), factor)
     with np.errstate(over="ignore"):
@@ -49,8 +52,22 @@ def _scaled(expr: sp.Expr) -> sp.Expr:
 @lru_cache(maxsize=1024)
 def increment(expr: sp.Expr, variable: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> sp.Expr:
     """The change in `expr` as `variable` − `origin` goes from REFERENCE to ANCHOR + OFFSET."""
-    there, here = (build.substitute(expr, {variable: origin + point}) for point in (ANCHOR + OFFSET, REFERENCE))
-    return there - here
+    terms = sp.Add.make_args(expr)
+    polynomial = sp.Add(*(term for term in terms if _is_low_polynomial(term, variable)))
+    rest, taylor = expr - polynomial, sp.S.Zero
+    for order in range(1, _HIGHEST_DEGREE + 1):  # in this form nothing cancels, however far out the reference is
+        polynomial = polynomial.diff(variable) / order
+        taylor += build.substitute(polynomial, {variable: origin + REFERENCE}) * _STEP**order
+    there, here = (build.substitute(rest, {variable: origin + point}) for point in (ANCHOR + OFFSET, REFERENCE))
+    return taylor + there - here
+
+
+def _is_low_polynomial(term: sp.Expr, variable: sp.Symbol) -> bool:
+    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor.has(variable))
+    degrees = [
+        power if base.is_polynomial(variable) and base.diff(variable, 2) == 0 else sp.oo for base, power in factors
+    ]
+    return all(degree.is_Integer and degree > 0 for degree in degrees) and sum(degrees) <= _HIGHEST_DEGREE
 
 
 def split_off(expr: sp.Expr, variable: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
@@ -117,6 +134,10 @@ class Weight:
             return cls(shape, log_of(formula_of(tree)[0]))
         inside = sp.And(shape.support[0] <= Z, shape.support[1] >= Z)
         return cls(shape, build.piecewise([(shape.log_kernel, inside), (-sp.oo, sp.true)]))
+
+    @property
+    def landmarks(self) -> tuple[tuple[sp.Expr, sp.Expr], ...]:
+        return self.shape.landmarks if self.shape.proper else ()
 
     def records(self, x: Array) -> Array:
         """Whether each value has a positive, finite weight."""

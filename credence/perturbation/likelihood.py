@@ -47,13 +47,13 @@ class Likelihood:
         if not isinstance(text, str):
             raise DensityError(f'this likelihood is text in theta, such as "poisson(theta)", not {text!r:.40}')
         tree = read(text)
-        if unknown := sorted(tree.names() - {*_NAMES, "x", *parse.CONSTANTS}):
-            raise DensityError(f"{unknown[0]} in {short(text)} has no value; the parameter is theta, and the datum x")
         if terms := weighted_terms(tree, _is_count_family):
-            return _counts(short(text), terms)
-        if family_terms(tree):
-            return _family(text)
-        return _formula(short(text), tree, support)
+            found = _counts(short(text), terms)
+        else:
+            found = _family(text) if family_terms(tree) else _formula(short(text), tree, support)
+        if unknown := sorted(map(str, found.law.log_density.free_symbols - {THETA, Z})):
+            raise DensityError(f"{unknown[0]} in {short(text)} has no value; the parameter is theta, and the datum x")
+        return found
 
     def parameter_range(self, support: Support) -> Support:
         """The part of `support` on which the likelihood is defined."""
@@ -132,8 +132,13 @@ def _family(text: str) -> Likelihood:
         raise DensityError(f"{f.name} has no normalising constant in closed form; choose another family")
     centre, width = f.landmarks[0]
     origin, spread = (sp.S.Zero, centre or width) if f.support[0] == 0 else (centre, width)
-    law = Law(f.name, f.log_kernel - f.log_normaliser, f.support, f.landmarks, f.breakpoints, origin, spread)
-    return Likelihood(law, tuple(statement.gts - statement.lts for statement in f.assumptions))
+    law = Law(f.name, f.log_kernel - f.log_normaliser, f.support, f.landmarks, (), origin, spread)
+    found = Likelihood(law, tuple(statement.gts - statement.lts for statement in f.assumptions))
+    if f.parameters - {THETA}:
+        return found
+    theta = {THETA: probes(found.parameter_range(REAL))[0]}
+    kinks = tuple(point for point in f.breakpoints if build.substitute(point, theta).is_real)
+    return replace(found, law=replace(law, breakpoints=kinks))
 
 
 def _formula(name: str, tree: Node, support: Any) -> Likelihood:
@@ -148,7 +153,11 @@ def _formula(name: str, tree: Node, support: Any) -> Likelihood:
         ends, discrete = _SUPPORTS[support or "real"]
     else:
         raise DensityError(f'support is "real", "positive", "counts", a pair or a range, not {support!r:.40}')
-    log_density = log_of(parse.evaluate(tree, _NAMES | {"x": Z}))
+    formula = parse.evaluate(tree, _NAMES | {"x": Z})
+    log_density = log_of(formula.rewrite([sp.factorial, sp.binomial, sp.beta], sp.gamma, piecewise=False))
+    log_density = log_density.replace(
+        lambda e: isinstance(e, sp.log) and _gamma_in(e), lambda e: sp.loggamma(*_gamma_in(e))
+    )
     shifted = split_off(build.substitute(log_density, {Z: THETA + Z}), Z)[0]
     origin = sp.S.Zero if shifted.has(THETA) or ends != REAL else THETA
     kinks = () if discrete else breakpoints_of(log_density, ends)
@@ -156,6 +165,13 @@ def _formula(name: str, tree: Node, support: Any) -> Likelihood:
     logged = {term.args[0] for term in log_density.atoms(sp.log) if term.free_symbols == {THETA}}
     positive = tuple(arg.args[0] if isinstance(arg, sp.Abs) else arg for arg in sorted(logged, key=sp.default_sort_key))
     return Likelihood(Law(name, log_density, ends, marks, kinks, origin, discrete=discrete), positive, True)
+
+
+def _gamma_in(logarithm: sp.log) -> tuple[sp.Expr, ...]:
+    """The argument of Γ, if this is log Γ or log|Γ|."""
+    inner = logarithm.args[0]
+    inner = inner.args[0] if isinstance(inner, sp.Abs) else inner
+    return inner.args if isinstance(inner, sp.gamma) else ()
 
 
 @lru_cache(maxsize=256)

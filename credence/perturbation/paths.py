@@ -22,7 +22,7 @@ from credence.perturbation.window import Axis
 from credence.quadrature.batch_panels import Array
 
 POWER = "power"
-_NO_VARIANCE = 1e-26
+_NO_VARIANCE, _TINY = 1e-26, 1e-100
 
 
 class Undefined(CredenceError):
@@ -119,26 +119,26 @@ class Path:
     def _average(self, function: Callable[[Array, Array | float], Array]) -> float:
         if (prior := self._averaged_over) is None:
             return float(function(np.array(self.thetas[:1], float), 1.0)[0])
-        known: dict[float, float] = {}
+        known: dict[tuple[float, float], float] = {}
 
         def values(anchor: Array, offset: Array, slack: Array) -> list[Array]:
             theta = inside(anchor + offset, prior)
-            distinct, first, index = np.unique(theta, return_index=True, return_inverse=True)
-            new = np.array([point not in known for point in distinct.tolist()])
-            if new.any():
-                known.update(
-                    zip(distinct[new].tolist(), function(distinct[new], slack.ravel()[first][new]), strict=True)
-                )
-            return [np.array([known[point] for point in distinct.tolist()])[index].reshape(theta.shape)]
+            points = list(zip(theta.ravel().tolist(), slack.ravel().tolist(), strict=True))
+            if new := [point for point in points if point not in known]:
+                known.update(zip(new, function(*np.array(new).T), strict=True))
+            return [np.array([known[point] for point in points]).reshape(theta.shape)]
 
-        nodes, _ = _axis_of(prior).nodes(values)
-        return float(nodes.mean(*values(nodes.anchor, nodes.offset, np.ones(nodes.offset.shape)))[0])
+        axis = _axis_of(prior)
+        nodes, window = axis.nodes(values)
+        return float(
+            nodes.mean(*values(nodes.anchor, nodes.offset, axis.slack(nodes.anchor, nodes.offset, window.depth)))[0]
+        )
 
 
 def inside(theta: Array, prior: Density) -> Array:
     """θ, kept from rounding onto an end of its range."""
     low, high = map(float, prior.support)
-    return np.clip(theta, np.nextafter(low, high), np.nextafter(high, low))
+    return np.clip(theta, np.nextafter(low + _TINY, high), np.nextafter(high - _TINY, low))
 
 
 def _axis_of(prior: Density) -> Axis:

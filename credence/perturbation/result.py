@@ -11,7 +11,7 @@ import numpy as np
 
 from credence.budget import time_budget
 from credence.display import Displayed, Summary
-from credence.errors import CredenceError
+from credence.errors import AccuracyError, CredenceError
 from credence.perturbation.divergences import Phi
 from credence.perturbation.moments import Moments, Study, Values, centred, posterior_moments
 from credence.perturbation.paths import Undefined
@@ -56,16 +56,16 @@ class Sensitivity(Displayed):
     phi: Phi
     posterior_phi: Phi
     rank_tolerance: float
-    _model: Mapping[str, float | str]
-    _posterior: Mapping[str, float | str]
+    _model: Mapping[str, float | CredenceError]
+    _posterior: Mapping[str, float | CredenceError]
     _pair: Moments | None
 
     @classmethod
     def of(
         cls, study: Study, towards: Mapping[str, str], phi: Phi, posterior_phi: Phi, tolerance: float
     ) -> "Sensitivity":
-        """Compute the variances. Where one does not exist, the reason is kept in its place."""
-        posterior: dict[str, float | str] = {
+        """Compute the variances. Where one does not exist or cannot be had, the reason is kept in its place."""
+        posterior: dict[str, float | CredenceError] = {
             d: _or_reason(lambda d=d: 0.0 if study.has_variance(d) else math.inf) for d in study.paths
         }
         model = {d: _or_reason(lambda own=own: sum(p.variance() for p in own)) for d, own in study.paths.items()}
@@ -215,7 +215,7 @@ class Sensitivity(Displayed):
 
     def _effects_along(self, direction: str) -> dict[str, Effect]:
         effects = dict.fromkeys(self.study.parameters, Effect(None, None, None))
-        if isinstance(variance := self._posterior[direction], str) or variance == math.inf:
+        if isinstance(variance := self._posterior[direction], CredenceError) or variance == math.inf:
             return effects
         # By the Cauchy-Schwarz inequality these moments suffice, since the score has a variance.
         orders = {name: next((p for p in (4, 2) if self.study.has_moment(name, p)), 0) for name in effects}
@@ -253,10 +253,14 @@ class Sensitivity(Displayed):
         return Divergence(posterior, model, posterior / model)
 
     def measures(self) -> dict[str, float | None]:
-        """Every measure that was asked for, with None for one that does not exist; `notes` says why."""
+        """Every measure that was asked for, with None for one that has no value; `notes` says why."""
         names = [name for name in _MEANINGS if name != "gdet" or len(self.directions) == 2]
         found = {name: _or_reason(lambda name=name: getattr(self, name)) for name in names}
-        return {name: None if isinstance(value, str) else value for name, value in found.items() if value is not None}
+        return {
+            name: None if isinstance(value, CredenceError) else value
+            for name, value in found.items()
+            if value is not None
+        }
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -266,8 +270,8 @@ class Sensitivity(Displayed):
     def _cautions(self) -> Iterator[str]:
         for direction, name in zip(("prior", "likelihood", "weight"), ("s11", "s22", "s33"), strict=True):
             value = _or_reason(lambda name=name: getattr(self, name))
-            if isinstance(value, str):
-                yield f"{name} is not defined: {value}."
+            if isinstance(value, CredenceError):
+                yield f"{name} is {'not defined' if isinstance(value, Undefined) else 'undecided'}: {value}."
             elif value is not None and self._model[direction] == math.inf:
                 yield (
                     f"{name} is 0 only because the score of the {direction} has infinite variance before the data. "
@@ -276,7 +280,7 @@ class Sensitivity(Displayed):
 
     def summary(self) -> Summary:
         rows: list[Sequence[object]] = [
-            (name, "undefined" if value is None else value, _MEANINGS[name]) for name, value in self.measures().items()
+            (name, "–" if value is None else value, _MEANINGS[name]) for name, value in self.measures().items()
         ]
         effects = [
             f"Per unit of ε in the {direction}, the posterior mean of {name} changes by {effect.mean:+.3g} "
@@ -293,13 +297,13 @@ class Sensitivity(Displayed):
 def _or_reason(compute: Callable[..., Any]) -> Any:
     try:
         return compute()
-    except Undefined as reason:
-        return str(reason)
+    except (Undefined, AccuracyError) as reason:
+        return reason.with_traceback(None)
 
 
-def _number(value: float | str) -> float:
-    if isinstance(value, str):
-        raise Undefined(value)
+def _number(value: float | CredenceError) -> float:
+    if isinstance(value, CredenceError):
+        raise type(value)(*value.args)
     return value
 
 

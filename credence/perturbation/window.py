@@ -19,11 +19,11 @@ LogDensity = Callable[[Array, Array], Array]
 Functions = Callable[[Array, Array, Array], Sequence[Array]]
 """Of anchors, offsets, and a factor by which each value may be less accurate than usual."""
 
-_DEPTHS = (36.0, 60.0, 150.0, 600.0)
+_DEPTHS = (28.0, 36.0, 60.0, 150.0, 600.0)
 _RUNGS, _FARTHEST = 6, 1e290
 _TOLERANCE, _ACCEPTED, _NEGLIGIBLE = 1e-9, 1e-7, 1e-11
 _BESIDE = np.array([0, -0.3, 0.3])
-_MOST_SLACK = 1e12
+_LOG_MOST_SLACK = 22.0
 
 
 class Window(NamedTuple):
@@ -35,6 +35,7 @@ class Window(NamedTuple):
     widths: Array
     outside: Array
     log_outside: Array
+    depth: float
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Axis:
         kept = (anchors >= lower) & (anchors <= upper)
         outside, log_outside = np.append([lower, upper], anchors[~kept]), np.append([left, right], shares[~kept])
         live = log_outside > -np.inf
-        return Window(lower, upper, anchors[kept], widths[kept], outside[live], log_outside[live])
+        return Window(lower, upper, anchors[kept], widths[kept], outside[live], log_outside[live], depth)
 
     def _edge(self, start: float, step: float, end: float, peak: float, depth: float) -> tuple[float, float]:
         """Walk outwards in growing steps until the mass is negligible. Returns the edge, and the log mass there."""
@@ -93,7 +94,7 @@ class Axis:
                 if abs(offset) >= abs(end - start):
                     return end, -np.inf
                 if -np.inf < share < peak - depth:
-                    return start + offset, share
+                    return self._closer(start, offset, peak - depth)
                 peak = max(peak, share)
             ratio = 1.5 if abs(offsets[-1] / step) < 1e3 else 4.0
             offsets = offsets[-1] * ratio ** np.arange(1, _RUNGS + 1)
@@ -101,10 +102,17 @@ class Axis:
             raise AccuracyError("the mass reaches beyond the range of doubles; use a proper prior with lighter tails")
         return end, -np.inf
 
+    def _closer(self, start: float, offset: float, level: float) -> tuple[float, float]:
+        """The nearest of some points up to `offset` beyond which the mass stays below `level`."""
+        offsets = offset * np.linspace(1, 0.25, 16)
+        shares = self._log_shares(np.array(start), offsets, np.abs(offsets))
+        last = int(np.cumprod(shares < level).sum()) - 1
+        return start + offsets[max(last, 0)], shares[max(last, 0)]
+
     def _integrate(self, window: Window, functions: Functions | None, tolerance: float) -> Nodes:
         def weights(_: Array, anchor: Array, offset: Array) -> Sequence[Array]:
             assert functions is not None
-            return functions(anchor, offset, self.slack(anchor, offset))
+            return functions(anchor, offset, self.slack(anchor, offset, window.depth))
 
         nodes = integrate_rows(
             lambda _, anchor, offset: self.log_density(anchor, offset),
@@ -131,18 +139,18 @@ class Axis:
         peak = (nodes.anchor + nodes.offset).flat[nodes.probability.argmax()]
         return float(peak), float(nodes.quantile(0.75)[0] - nodes.quantile(0.25)[0])
 
-    def slack(self, anchor: Array, offset: Array) -> Array:
-        """The root of how much less these points matter than the peak, which leaves room for a function that grows."""
+    def slack(self, anchor: Array, offset: Array, depth: float) -> Array:
+        """From 1 at the peak to its most at the edge of the window, where the functions have ceased to matter."""
         peak, spread = self.middle
         with np.errstate(all="ignore"):
             log_share = self.log_density(anchor, offset) + np.log(np.abs(anchor + offset - peak) + spread)
-            return np.asarray(np.clip(np.exp((self.mass.log_integral[0] - log_share) / 2), 1, _MOST_SLACK))
+            return np.asarray(np.exp(_LOG_MOST_SLACK * np.clip((self.mass.log_integral[0] - log_share) / depth, 0, 1)))
 
     def nodes(self, functions: Functions, tolerance: float = _TOLERANCE) -> tuple[Nodes, Window]:
         """Nodes on which the expectations of the functions converge, and the window that holds them."""
         with np.errstate(all="ignore"):
             mass = self.mass
-            values = functions(mass.anchor, mass.offset, self.slack(mass.anchor, mass.offset))
+            values = functions(mass.anchor, mass.offset, self.slack(mass.anchor, mass.offset, _DEPTHS[0]))
             sizes = [mass.mean(np.abs(f))[0] for f in values]
             for depth in _DEPTHS:
                 window = self.window(depth)
@@ -155,7 +163,7 @@ class Axis:
             return True
         shares, zero = np.exp(window.log_outside - self.mass.log_integral[0]), np.zeros(len(window.outside))
         near = shares > 0
-        values = functions(window.outside[near], zero[near], zero[near] + _MOST_SLACK) if near.any() else []
+        values = functions(window.outside[near], zero[near], zero[near] + np.exp(_LOG_MOST_SLACK)) if near.any() else []
         return all(
             np.all(shares[near] * np.abs(f) <= _NEGLIGIBLE * size) for f, size in zip(values, sizes, strict=False)
         )

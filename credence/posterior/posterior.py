@@ -11,8 +11,9 @@ from credence.errors import CredenceError
 from credence.formulas.arithmetic import Mpmath, rational
 from credence.posterior.expectation import breakpoints_for, read_function, unbounded_expectation
 from credence.posterior.problem import Problem
-from credence.quadrature.distribution import Distribution, checked_digits
+from credence.quadrature.distribution import Distribution
 from credence.quadrature.line import DOUBLE_DIGITS, Line
+from credence.quadrature.moments import checked_digits
 
 if TYPE_CHECKING:
     from credence.posterior.predictive import Predictive

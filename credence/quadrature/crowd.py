@@ -15,12 +15,13 @@ from gmpy2 import mpfr, mpq
 from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr, rational
 from credence.formulas.parse import exact
 from credence.formulas.symbols import Z
-from credence.quadrature.evaluation import ProductIntegrand, Terms
+from credence.quadrature.evaluation import ProductIntegrand
 from credence.quadrature.integrand import Anchor, Growth, Integrand, Logs, Points
 from credence.quadrature.interpolation import Patch, Sums, quiet_sum
 from credence.quadrature.mesh import NOISE_TOLERANCE
 from credence.quadrature.numbers import Numbers
 from credence.quadrature.product import Factor, Product, Shape
+from credence.quadrature.terms import Terms
 from credence.quadrature.windows import LIMIT, Bins, allowance, coarse_windows, joined
 
 MANY = 300

@@ -13,9 +13,10 @@ from gmpy2 import mpq
 from numpy.polynomial import chebyshev
 
 from credence.formulas.arithmetic import DOUBLES, Array, Exact, binary_exponent
-from credence.quadrature.evaluation import ProductIntegrand, Terms
+from credence.quadrature.evaluation import ProductIntegrand
 from credence.quadrature.integrand import LOG_TOLERANCE, Points
 from credence.quadrature.product import Factor, Product
+from credence.quadrature.terms import Terms
 
 _NODES = 18
 _FEW = 48
@@ -128,7 +129,7 @@ class Patch:
     def add(self, points: Points, rows: Array, offsets: Array, base: Exact, sums: "Sums") -> None:
         """Add the sum at some rows, which lie at `offsets` from the centre."""
         if not rows.size:
-            return
+            return None
         if self.size <= _FEW or len(rows) <= _NODES // 2 or self.radius < 1e-290:
             return self._add_directly(points.take(rows).compact(), rows, base, sums)
         constant, series, error, _ = self._fit

@@ -1,6 +1,7 @@
 """The local maxima of a density, and the mass between the minima on either side of each."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,25 +38,17 @@ def find_modes(line: Line, rate: int) -> list[tuple[Exact | float, Any]]:
         level = np.abs(heights - heights[place]) <= _RIPPLE * (1 + 1e-3 * abs(heights[place]))
         first = max(np.flatnonzero(~level[:place]), default=-1)
         last = place + min(np.flatnonzero(~level[place:]), default=len(level) - place)
-        ends = [end if end is not None else side * math.inf for side, end in zip((-1, 1), line.ends, strict=True)]
-        if math.isinf(ends[0]) if first < 0 and isinstance(ends[0], float) else False:
-            return -math.inf
-        if last == len(level) and isinstance(ends[1], float):
-            return math.inf
-        low, high = ends[0] if first < 0 else points.exact(first), ends[1] if last == len(level) else points.exact(last)
+        low = line.ends[0] if first < 0 else points.exact(first)
+        high = line.ends[1] if last == len(level) else points.exact(last)
+        if low is None or high is None:  # the density of σ may rise all the way to 0
+            return -math.inf if low is None else math.inf
         if sign < 0 and masses[place] < _NEGLIGIBLE - 3 * (line.digits or 0) - 100:
             return points.exact(place)
         corners = [a.position for a in mesh.survey.layout.anchors if a.singular and low <= a.position <= high]
         return _extremum(line, rate, sign, [low, points.exact(place), high], corners)
 
-    cuts = [
-        None,
-        *(
-            polished(min(valleys[i + 1 : j + 1], key=heights.__getitem__), -1)
-            for i, j in zip(peaks, peaks[1:], strict=False)
-        ),
-        None,
-    ]
+    lowest = [min(valleys[i + 1 : j + 1], key=heights.__getitem__) for i, j in pairwise(peaks)]
+    cuts = [None, *(polished(place, -1) for place in lowest), None]
     return [
         (polished(turns[2 * peak], 1), line.probability(cuts[i], cuts[i + 1]) if len(peaks) > 1 else 1)
         for i, peak in enumerate(peaks)
@@ -96,10 +89,9 @@ def _extremum(line: Line, rate: int, sign: int, positions: list[Exact], corners:
     at_corners = {corner: height(corner) for corner in corners}
     top = max([height(positions[1]), *at_corners.values()])
     level = [corner for corner, value in at_corners.items() if value == top or top - value < mpq(1, 1 << (bits - 8))]
-    if top == math.inf or (len(level) > 1 and top - height((level[0] + level[-1]) / 2) == 0):
-        return (level[0] + level[-1]) / 2
-    if len(level) > 1 and abs(top - height((level[0] + level[-1]) / 2)) < mpq(1, 1 << (bits - 8)):
-        return (level[0] + level[-1]) / 2
+    middle = (level[0] + level[-1]) / 2 if level else positions[1]
+    if top == math.inf or (len(level) > 1 and abs(top - height(middle)) < mpq(1, 1 << (bits - 8))):
+        return middle
     step = span / 10 ** (digits + 2)
     if level and all(height(x) <= top for x in (level[0] - step, level[0] + step) if positions[0] <= x <= positions[2]):
         return level[0]

@@ -54,7 +54,7 @@ class Findings:
         return attempt(lambda: self.model.breakdown(self.verdict.n, scales, self.budget))
 
     @cached_property
-    def remedy(self) -> verdicts.Remedy | None | Gap:
+    def remedy(self) -> verdicts.Remedy | Gap | None:
         return attempt(lambda: verdicts.remedy(self.verdict, self.budget))
 
     @cached_property

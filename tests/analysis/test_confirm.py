@@ -13,8 +13,7 @@ from scipy import integrate, stats
 import credence as cr
 from credence.analysis.confirm import confirm
 from credence.formulas.symbols import OMEGA as W
-from credence.testing.assertions import assert_rejects_outliers
-from credence.testing.models import contaminated_samples, models
+from credence.testing import assert_rejects_outliers, contaminated_samples, models
 from credence.verdicts import Outcome, Path
 from credence.verdicts.argument import MassArgument
 

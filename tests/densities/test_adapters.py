@@ -106,7 +106,6 @@ STUDENT = stats.make_distribution(stats.t)(df=3)
         stats.Mixture([NORMAL, STUDENT, GAMMA], weights=[0.2, 0.3, 0.5]),
         stats.Mixture([stats.truncate(NORMAL, 0, 3), STUDENT]),
     ],
-    ids=lambda variable: " ".join(str(variable).split())[:50],
 )  # fmt: skip
 def test_random_variable_matches_scipy(variable):
     law, points = density(variable), variable.icdf(np.array([0.1, 0.45, 0.9]))

@@ -157,7 +157,6 @@ def test_a_scale_on_both_axes():
         (math.cos, math.exp(-0.25)),
         (lambda x: x > 1, special.erfc(1) / 2),
     ],
-    ids=str,
 )
 def test_expectations_have_a_small_relative_error(w, truth):
     assert_close(NORMAL.monte_carlo([0]).expect(w), truth, truth / 100)
@@ -232,3 +231,18 @@ def test_nothing_is_integrated(monkeypatch):
 
     monkeypatch.setattr(Distribution, "__init__", None)
     assert_close(cr.Location("flat", "1/(1 + z^6)").monte_carlo([2]).std(), math.sqrt(0.5), 0.001)
+
+
+def test_interpolated_weights_are_those_of_the_true_density():
+    # A narrow component puts a small bump at every observation, which a smooth fit would step over.
+    model = cr.Location("flat", "0.999*student_t(3) + 0.001*normal(0, 0.001)")
+    for likelihood in (model, CAUCHY):
+        sample = likelihood.monte_carlo(np.random.default_rng(2).standard_t(3, 60)).sample
+        direct = sample.mixture.draw(10_000, sample.seed, costly=False)
+        assert sample.costly
+        assert np.abs(sample.draws.weight - direct.weight).sum() < 2e-6
+
+
+def test_a_knot_on_a_removable_singularity():
+    model, data = cr.Location("lptn(0.9)", "slash"), ["-0.444", "1.591", "1e30", "1e30"]
+    assert_close(model.monte_carlo(data).cdf(0), model.posterior(data).cdf(0), 0.001)

@@ -52,10 +52,19 @@ def brute_force(thetas, ys, p, q, f, g, data, w=None):
     first = q.logpdf(theta) - p.logpdf(theta)
     second = (log_density(g(column), data) - log_density(f(column), data) - mean).sum(axis=1)
     log_prior = p.logpdf(theta) + np.log(dtheta)
-    prior, posterior = softmax(log_prior), softmax(log_prior + (log_density(f(column), data) - np.log(total)).sum(axis=1))
+    prior, posterior = (
+        softmax(log_prior),
+        softmax(log_prior + (log_density(f(column), data) - np.log(total)).sum(axis=1)),
+    )
     v1, v2 = np.cov(first, aweights=prior, ddof=0), len(data) * prior @ spread
     (a, c), (_, b) = np.cov(first, second, aweights=posterior, ddof=0)
-    return {"s11": a / v1, "s22": b / v2, "s12": b / v1, "cross": c / np.sqrt(v1 * v2), "gdet": (a * b - c * c) / v1 / v2}
+    return {
+        "s11": a / v1,
+        "s22": b / v2,
+        "s12": b / v1,
+        "cross": c / np.sqrt(v1 * v2),
+        "gdet": (a * b - c * c) / v1 / v2,
+    }
 
 
 def shifted(z, dz):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import credence as cr
 from credence.formulas.parse import parse_formula
 from credence.formulas.symbols import Z
-from credence.testing.densities import TAIL_CLASSES, credences, densities, formulas, gep_parameters
+from credence.testing import TAIL_CLASSES, credences, densities, formulas, gep_parameters
 
 known = credences().flatmap(lambda credence: st.tuples(st.just(credence), formulas(credence)))
 fewer = settings(max_examples=settings().max_examples // 3)  # for the properties that derive several tails

@@ -11,7 +11,7 @@ from credence.display import Summary, plain
 from credence.formulas.arithmetic import Mpmath, bits_for
 from credence.formulas.compile import public_number
 from credence.posterior.joint import JointPosterior
-from credence.quadrature.distribution import checked_digits
+from credence.quadrature.moments import checked_digits
 from credence.verdicts import Outcome, decide_groups
 from credence.verdicts.groups import Outliers, Role
 from credence.verdicts.joint.argument import CLUSTERS

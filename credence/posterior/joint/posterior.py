@@ -21,7 +21,7 @@ from credence.posterior.joint.spike import Spike, SpikeWarning
 from credence.posterior.joint.surface import Points, Surface, as_double
 from credence.posterior.predictive import JointPredictive
 from credence.quadrature.batch_panels import Array
-from credence.quadrature.distribution import checked_digits
+from credence.quadrature.moments import checked_digits
 
 
 @dataclass(frozen=True)

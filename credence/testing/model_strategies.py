@@ -1,7 +1,7 @@
 """Hypothesis strategies for models and contaminated samples.
 
 >>> from hypothesis import given
->>> from credence.testing.assertions import assert_rejects_outliers
+>>> from credence.testing import assert_rejects_outliers
 >>> @given(models("location"), outlier_counts())
 ... def test_breakdown_is_honest(model, counts):
 ...     if counts.left + counts.right <= model.breakdown(counts.n):
