@@ -166,7 +166,6 @@ SYMPY_NORMAL = sympy.stats.Normal("N", 0.1, 2)
         (sp.exp(-0.5 * X**2) * sp.erfc(-X / sp.sqrt(2)), stats.skewnorm(1)),
         (sp.exp(-sp.Symbol("y", positive=True)), stats.expon()),
     ],
-    ids=str,
 )
 def test_sympy_matches_scipy(spec, reference):
     points = reference.ppf([0.1, 0.45, 0.9])
