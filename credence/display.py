@@ -118,10 +118,14 @@ class Summary:
         def wrapped(start: str, text: str, wraps: bool = True) -> str:
             if not (width and wraps and text):
                 return (start + text).rstrip()
-            indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
             return textwrap.fill(
-                text, max(width, len(start) + 20), break_long_words=False, break_on_hyphens=False, **indents
-            )  # type: ignore[arg-type]
+                text,
+                max(width, len(start) + 20),
+                initial_indent=start,
+                subsequent_indent=" " * len(start),
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
 
         table = [[plain(cell) for cell in row] for row in self._table()]
         widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]

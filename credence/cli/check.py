@@ -76,7 +76,8 @@ def check(
 
         # The report says in its own words what this warning would.
         warnings.filterwarnings("ignore", message=r"The \d+ observations tied")
-        texts = product(likelihood, prior or [None])
+        priors: Sequence[str | None] = prior or (None,)
+        texts = product(likelihood, priors)
         models = [options.build_model(chosen, *each, location_prior, scale_prior) for each in texts]
         findings = _findings(models[0], table, (n, left, right), not no_confirm, digits, budget)
         report = CheckReport(findings) if len(models) == 1 else ComparisonReport.of(models, findings)

@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from credence.cli.data_numbers import is_number
@@ -80,11 +80,12 @@ def _separator(lines: list[str]) -> str:
     if _is_one_column(lines):
         return _NO_SEPARATOR
     # Titles mislead, and the detector's time grows faster than its input, so only the sample's last rows count.
-    sample = "\n".join([line for line in lines if _has_digit(line)][-20:] or lines)[-_SAMPLE_CHARACTERS:]
+    start = next((at for at in range(1, len(lines)) if _has_digit(lines[at]) and not _has_digit(lines[at - 1])), 0)
+    sample = "\n".join([line for line in lines[start:] if _has_digit(line)][-20:] or lines)[-_SAMPLE_CHARACTERS:]
     unquoted = re.sub(r'"[^"\n]*"', "text", sample).splitlines()
     common = [mark for mark in ";\t|, " if 2 * sum(mark in line for line in unquoted) > len(unquoted)]
     marks = [mark for mark in common if mark != " "] or common
-    header = next((line for line, below in pairwise(lines) if _has_digit(below) and not _has_digit(line)), "")
+    header = lines[start - 1] if start else ""
     marks = [mark for mark in marks if mark in header] or marks
     marks = [mark for mark in marks if mark != ","] or marks  # beside another separator it is a decimal comma
     if len(marks) > 1:
@@ -138,7 +139,7 @@ def _sheets(content: bytes, computed: bool) -> dict[str, list[list[str]]]:
     sheets = {}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles, which we do not read
         for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=computed).worksheets:
-            sheet.reset_dimensions()  # type: ignore[union-attr]  # some programs record too small a range
+            sheet.reset_dimensions()  # some programs record too small a range
             rows = sheet.iter_rows(values_only=True)
             sheets[sheet.title] = [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
     return sheets

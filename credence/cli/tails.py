@@ -16,6 +16,7 @@ def tails(
         bool, typer.Option("--log", help="Show only the tails of log x; a formula is then positive.")
     ] = False,
     assume: Annotated[str | None, typer.Option(help='A condition on symbolic parameters: "a < 1".')] = None,
+    witnesses: Annotated[bool, typer.Option("--witnesses", help="Show why C1-C3 hold: f*, g, A2 and M2.")] = False,
     budget: BudgetOption = None,
     as_json: JsonOption = False,
     latex: LatexOption = False,
@@ -24,14 +25,16 @@ def tails(
     require_one_format(as_json, latex)
     with working("Deriving the tails"):
         from credence import densities
-        from credence.report.tails import tail_records, tail_sections
+        from credence.report.tails import derive, tail_record, tail_sections
 
         ends = tuple(support.strip("()[] ").split(",")) if support and "," in support else support
         default = "positive" if log else "real"
         law = densities.density(density, ends, assume=assume, default_support=default, budget=budget)
-        records = tail_records(law, log or None, budget)
+        found = derive(law, log, budget)
+        records = [tail_record(each, witnesses) for each in found] if as_json else []
+        sections = [] if as_json else list(tail_sections(found, witnesses))
     if as_json:
         print_json({"density": law.name, "tails": records})
     else:
-        print_sections(tail_sections(law, records), latex)
-    return Status.UNDECIDED if any("undecided" in record for record in records) else Status.MET
+        print_sections(sections, latex)
+    return Status.UNDECIDED if any(each.doubt for each in found) else Status.MET

@@ -42,7 +42,7 @@ def doubtful_approaches(log_kernel: sp.Expr, support: Support) -> Iterator[Appro
 def is_integrable(log_kernel: sp.Expr, point: sp.Expr, side: int) -> bool:
     """Whether the kernel has a finite integral on that side of the point."""
     if point.is_Float:
-        return local_power(log_kernel, point, side) > -1
+        return bool(local_power(log_kernel, point, side) > -1)
     jacobian = 0 if is_infinite(point) else -2 * sp.log(X)
     return integrable(log_kernel + jacobian, X, where=path_to(point, side))
 
@@ -55,7 +55,7 @@ def first_divergence(log_kernel: sp.Expr, support: Support) -> Approach | None:
 
 def _is_unbounded(log_kernel: sp.Expr, point: sp.Expr, side: int) -> bool:
     if point.is_Float:
-        return local_power(log_kernel, point, side) < 0
+        return bool(local_power(log_kernel, point, side) < 0)
     try:
         return limit(log_kernel, X, where=path_to(point, side)) is sp.oo
     except Oscillates:

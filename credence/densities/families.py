@@ -1,6 +1,6 @@
 """The named families. Each is one formula for its standard member; `mu` and `sigma` shift and scale it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -16,7 +16,7 @@ from credence.formulas.parse import exact
 from credence.formulas.printing import brief_text
 from credence.formulas.symbols import Z
 
-Requirements = Sequence[tuple[sp.Basic, str]]
+Requirements = Iterable[tuple[sp.Basic, str]]
 
 _HALF, _ONE, _ZERO = sp.S.Half, sp.S.One, sp.S.Zero
 
@@ -270,7 +270,8 @@ def _completed(name: str, given: Mapping[str, sp.Expr]) -> dict[str, sp.Expr]:
 
 
 def _assumptions(name: str, values: Mapping[str, sp.Expr], shape: list[sp.Expr]) -> tuple[sp.Basic, ...]:
-    table, found = FAMILIES[name], []
+    table = FAMILIES[name]
+    found: list[sp.Basic] = []
     for slot, value in values.items():
         if slot != "mu" and slot not in table.signed and (statement := condition(sp.Gt, value)) is not sp.true:
             found += require(

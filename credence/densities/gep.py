@@ -26,9 +26,9 @@ def _log_size(z: Floats) -> Floats:
         return np.log(np.abs(np.atleast_1d(z)))
 
 
-def _exp(x: Any) -> Any:
+def _exp(x: float | Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return np.exp(x)
+        return np.asarray(np.exp(x))
 
 
 def _integral(f: Callable[[Floats], Floats], edges: list[float], log: bool = False) -> Floats:
@@ -69,7 +69,7 @@ class _Gep(stats.rv_continuous):
 
     def _isf(self, q: Floats) -> Floats:
         size = _exp(self.law.log_size(2 * np.atleast_1d(np.minimum(q, 1 - q))))
-        return np.copysign(size.reshape(np.shape(q)), 0.5 - q)  # type: ignore[no-any-return]
+        return np.asarray(np.copysign(size.reshape(np.shape(q)), 0.5 - q))
 
     def _ppf(self, q: Floats) -> Floats:
         return 0.0 - _Gep._isf(self, q)
@@ -120,10 +120,10 @@ class _LogGep(_Gep):
         return super()._logcdf(np.log(x))
 
     def _isf(self, q: Floats) -> Floats:
-        return _exp(super()._isf(q))  # type: ignore[no-any-return]
+        return _exp(super()._isf(q))
 
     def _ppf(self, q: Floats) -> Floats:
-        return _exp(super()._ppf(q))  # type: ignore[no-any-return]
+        return _exp(super()._ppf(q))
 
     def _munp(self, n: float) -> float:
         """E e^{nZ}, which is finite when the tail of Z is lighter than e^{−nz}/z."""
@@ -147,10 +147,10 @@ class _LogGep(_Gep):
         return super()._entropy() + _Gep._munp(self, 1)
 
     def draw(self, count: int, rng: Random) -> Floats:
-        return _exp(super().draw(count, rng))  # type: ignore[no-any-return]
+        return _exp(super().draw(count, rng))
 
 
-class _Frozen(rv_frozen):  # type: ignore[type-arg]
+class _Frozen(rv_frozen):
     _family: ClassVar[str]
     _generator: ClassVar[type[_Gep]]
     _lowest: ClassVar[float]

@@ -48,7 +48,7 @@ class Shape:
         if self.gamma:
             with np.errstate(over="ignore"):
                 h = h - self.rate * np.expm1(self.gamma * s)
-        return h - self.beta * np.log1p(s / math.log(self.z0)) if self.beta else h
+        return np.asarray(h - self.beta * np.log1p(s / math.log(self.z0))) if self.beta else h
 
     def decay(self, s: Floats | float) -> Floats:
         """−h′(s)."""
@@ -105,7 +105,7 @@ class LogParetoTail:
 
     def isf(self, w: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return self.start * (np.exp(np.log(w) * (-1 / self.index)) - 1)
+            return np.asarray(self.start * (np.exp(np.log(w) * (-1 / self.index)) - 1))
 
 
 class GammaTail:

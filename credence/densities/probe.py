@@ -21,7 +21,7 @@ THOROUGH = (*QUICK, 4096)
 _KEPT_BITS = 24
 _LARGEST_MAGNITUDE = 1000
 _NAMES = {"ceiling": "ceil", "LambertW": "lambertw", "Ei": "ei", "polygamma": "psi", "conjugate": "conj", "Abs": "fabs"}
-_CALLS = {
+_CALLS: dict[str, Any] = {
     "Pow": lambda ctx, base, exponent: base**exponent,
     "Mul": lambda ctx, *factors: ctx.fprod(factors),
     "Max": lambda ctx, *values: max(values),

@@ -132,7 +132,7 @@ def _degree(expr: sp.Expr) -> float:
     if expr == Z or not expr.has(Z):
         return int(expr == Z)
     if expr.is_Pow and expr.exp.is_Integer:
-        return min(abs(expr.exp.p), _LARGEST_DEGREE + 1) * _degree(expr.base)  # type: ignore[no-any-return]
+        return min(abs(expr.exp.p), _LARGEST_DEGREE + 1) * _degree(expr.base)
     if expr.is_Add and expr.is_polynomial(Z):
         return max(map(_degree, expr.args))
     return sum(map(_degree, expr.args)) if expr.is_Add or expr.is_Mul else float("inf")

@@ -60,7 +60,7 @@ def _rays(expr: sp.Expr, support: Support) -> Iterator[list[Any]]:
         yield from (
             [origin + side * unit * step for step in steps] for side in (-1, 1) for steps in (_INWARD, _OUTWARD)
         )
-    origin = ctx.mpf(min(max(0, support[0]), support[1]).evalf() if support[0] > 0 or support[1] < 0 else 0)
+    origin = ctx.mpf(sp.Min(sp.Max(0, support[0]), support[1]).evalf())
     for wave in expr.atoms(*PERIODIC):
         slope = wave.args[-1].as_independent(Z, as_Add=True)[1] / Z
         step = ctx.mpf(1 / abs(slope).evalf() if slope.is_number and slope != 0 else 1) / _SAMPLES_PER_UNIT

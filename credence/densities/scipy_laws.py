@@ -45,7 +45,7 @@ def from_scipy(spec: Any) -> Density:
     if isinstance(spec, type):
         raise DensityError(f"{spec.__name__} is a class of distributions; call it with its parameters")
     if isinstance(spec, stats.rv_continuous):
-        if spec.numargs:
+        if spec.shapes:
             raise DensityError(f"scipy.stats.{spec.name} needs its shapes; write {spec.name}({spec.shapes})")
         return _frozen(spec())
     if isinstance(getattr(spec, "dist", None), stats.rv_continuous):

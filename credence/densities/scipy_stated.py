@@ -120,7 +120,8 @@ def _studentized_integral(k: float, df: float, q: Array) -> Array:
 
     ranges, weights = _tilted_range(k, df)
     expectation = np.array([logsumexp(weights - df / 2 * (ranges / point) ** 2) for point in q])
-    return expectation + math.log(2) + df / 2 * math.log(df / 2) - math.lgamma(df / 2)
+    expectation += math.log(2) + df / 2 * math.log(df / 2) - math.lgamma(df / 2)
+    return expectation
 
 
 def _studentized_far(k: float, df: float, q: Array) -> Array:

@@ -51,7 +51,7 @@ def _stated_functions(records: list[Any]) -> dict[str, Any]:
 def from_json(record: Mapping[str, Any]) -> Density:
     """The density that `to_json` described."""
     well_formed = isinstance(record, Mapping) and record.keys() == _FIELDS.keys()
-    if not well_formed or not all(isinstance(record[key], kind) for key, kind in _FIELDS.items()):  # type: ignore[arg-type]
+    if not well_formed or not all(isinstance(record[key], kind) for key, kind in _FIELDS.items()):
         raise DensityError(f"a density's record has the fields {', '.join(_FIELDS)}; write it with to_json")
     if len(record["support"]) != 2 or any(kind not in ("positive", "real") for kind in record["parameters"].values()):
         raise DensityError("a density's record has two ends and positive or real parameters; write it with to_json")

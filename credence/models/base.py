@@ -18,7 +18,7 @@ from credence.errors import CredenceError
 if TYPE_CHECKING:
     from sympy import Basic
 
-    from credence.analysis.confirm import Confirmation
+    from credence.analysis.confirmation import Confirmation
     from credence.analysis.diagnose import Diagnosis
     from credence.analysis.influence import Influence
 

@@ -131,7 +131,7 @@ class Estimates(Displayed):
 
     def moment(self, p: Any) -> Estimate:
         """E θ^p for a whole number p ≥ 0, or E σ^p for any real p."""
-        if not isinstance(p, numbers.Real) or not math.isfinite(p) or not (self.exponential or (p >= 0 and p % 1 == 0)):
+        if not isinstance(p, numbers.Real) or not math.isfinite(p) or not (self.exponential or (float(p) >= 0 and p % 1 == 0)):
             kind = (
                 "a finite number" if self.exponential else "a whole number, 0 or more; expect('abs(x)^p') takes others"
             )
@@ -182,12 +182,12 @@ class Estimates(Displayed):
 
     def ppf(self, q: Any) -> Estimate:
         """The quantile. Its error is that of the probability below it, carried back to the parameter's axis."""
-        if not isinstance(q, numbers.Real) or not 0 < q < 1:
+        if not isinstance(q, numbers.Real) or not 0 < float(q) < 1:
             raise CredenceError(f"a quantile needs a probability between 0 and 1, not {q!r:.40}")
         draws, level = self.sample.draws, float(q)
         below = np.cumsum(draws.weight)
         middle = min(int(np.searchsorted(below, level)), self.draws - 1)
-        error = average(replace(draws, trusted=True), Signed.of(1.0 * (np.arange(self.draws) <= middle)), True)[1]
+        error = average(replace(draws, trusted=True), Signed.of((np.arange(self.draws) <= middle).astype(float)), True)[1]
         first, last = np.searchsorted(below, level + _SPAN * float(error) * np.array([-1, 1]))
         if draws.trusted and not 0 < first <= last < self.draws - 1:
             raise AccuracyError(f"the quantile {q} is too far out for {self.draws} draws; ask for more draws")
@@ -214,9 +214,9 @@ class Estimates(Displayed):
 
     def values(self, which: np.ndarray) -> np.ndarray:
         """Some of the draws as doubles."""
-        on_line = self.sample.draws.points.floats()[which]
+        on_line: np.ndarray = self.sample.draws.points.floats()[which]
         with np.errstate(over="ignore"):
-            return np.exp(on_line) if self.exponential else on_line
+            return np.asarray(np.exp(on_line)) if self.exponential else on_line
 
     def rows(self) -> list[tuple[str, str]]:
         """The usual summaries as text, for display."""

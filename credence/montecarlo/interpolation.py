@@ -47,7 +47,7 @@ def interpolated_logs(pilot: Pilot, points: Points) -> Floats:
         fitted = [s for s in stretches if 0 < x[s].min() < x[s].max()]
         nodes = [x[s].min() + np.ptp(x[s]) * (_NODES + 1) / 2 for s in fitted]
         rays = np.repeat(ray[[s[0] for s in fitted]], len(_NODES))
-        values = exact(_on_rays(pilot, rays, np.ravel(nodes))).reshape(len(fitted), -1) if fitted else []
+        values = np.split(exact(_on_rays(pilot, rays, np.ravel(nodes))), len(fitted)) if fitted else []
         for stretch, at, found in zip(fitted, nodes, values, strict=True):
             checks = (pilot.knots.ray == ray[stretch[0]]) & (knots > at[0]) & (knots < at[-1])
             if (fit := _fit(at, found, knots[checks], pilot.logs[checks])) is not None:

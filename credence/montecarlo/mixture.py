@@ -38,7 +38,8 @@ def blend(pictures: list[Floats], at_anchors: Floats, log_total: Callable[[Float
     parts = [(_ANCHORS * len(pictures), at_anchors)]
     for picture in pictures:
         parts += [(_PICTURE, picture), (_TEMPERED, picture / _TEMPERATURE)]
-    return np.logaddexp.reduce([math.log(share / len(pictures)) + part - log_total(part) for share, part in parts])
+    weighted = [math.log(share / len(pictures)) + part - log_total(part) for share, part in parts]
+    return np.asarray(np.logaddexp.reduce(weighted))
 
 
 def inverse_square(v: Floats) -> Floats:

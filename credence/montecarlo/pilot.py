@@ -45,7 +45,7 @@ class Pilot:
         """The first knots: all along each finite ray, and well past every source on an infinite one."""
         extent = max(log_abs(rays.positions[-1] - rays.positions[0]) + 3, rays.target.log_extent)
         ray, v = ([values] for values in rays.spots(landmarks))
-        for number in np.flatnonzero(rays.log_length > -np.inf):
+        for number in np.flatnonzero(rays.log_length > -np.inf).tolist():
             length = rays.log_length[number]
             ends = length + np.log(np.arange(1, 9) / 8) if length < np.inf else np.array([extent])
             last = rays.coordinate(number, ends)

@@ -61,7 +61,8 @@ class Spots(NamedTuple):
         """The indices that sort the points along the line, without those that all but repeat another."""
         order = np.lexsort((self.side * self.v, self.ray))
         ray, v = self.take(order)
-        return order[np.append(True, (np.diff(ray) != 0) | (np.abs(np.diff(v)) > 1e-14 * (1 + np.abs(v[1:]))))]
+        is_new = (np.diff(ray) != 0) | (np.abs(np.diff(v)) > 1e-14 * (1 + np.abs(v[1:])))
+        return np.compress(np.append(True, is_new), order)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ def resampled(weight: Floats, size: Any, seed: Any) -> np.ndarray:
     """Indices of independent draws with these probabilities; by default as many as the effective sample size."""
     shape = int(1 / np.square(weight).sum()) if size is None else size
     lengths = shape if isinstance(shape, tuple) else (shape,)
-    if not all(isinstance(length, numbers.Integral) and length >= 0 for length in lengths):
+    if not all(isinstance(length, numbers.Integral) and int(length) >= 0 for length in lengths):
         raise CredenceError(f"size must be a whole number or a tuple (chains, draws), not {size!r:.40}")
     return np.random.default_rng(read_seed(seed)).choice(len(weight), shape, p=weight / weight.sum())
 

@@ -48,17 +48,17 @@ class Observed:
     def choice(self) -> tuple[Placement, str]:
         """The role of each observation, and how the outliers were chosen."""
         if self.counts != (None, None):
-            (left, right), how = (count or 0 for count in self.counts), "as asked"
-            return place(self.model.spec, self.values, left, right, scales=self.scales), how
+            return self._placed(*(count or 0 for count in self.counts)), "as asked"
         found: list[list[int]] = [[], []]
         if not isinstance(self.diagnosis, Gap):
             found = [self.diagnosis.outliers(side) for side in ("left", "right")]
         if any(found):
-            return place(self.model.spec, self.values, *found, scales=self.scales), "those that the model discounts"
+            return self._placed(*found), "those that the model discounts"
         on_left = self._most_extreme_is_left()
-        return place(
-            self.model.spec, self.values, int(on_left), int(not on_left), scales=self.scales
-        ), "the most extreme value"
+        return self._placed(int(on_left), int(not on_left)), "the most extreme value"
+
+    def _placed(self, left: int | list[int], right: int | list[int]) -> Placement:
+        return place(self.model.spec, self.values, left, right, scales=self.scales)
 
     def _most_extreme_is_left(self) -> bool:
         values = sorted(read_numbers(self.values).rationals(64))
@@ -68,7 +68,7 @@ class Observed:
         return bool(sizes[0] * sizes[-1] < sizes[len(sizes) // 2] * sizes[(len(sizes) - 1) // 2])
 
     def _positions(self, role: Any) -> list[int]:
-        chosen = self.choice[0].with_role(role)
+        chosen: list[Any] = self.choice[0].with_role(role)
         if role != "bulk":
             chosen.sort(key=lambda one: abs(one.value) if self.model.spec.family == "scale" else one.value)
         return [one.position for one in chosen]

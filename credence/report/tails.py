@@ -1,57 +1,103 @@
 """The report of `credence tails`."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
 
 from credence.densities import Density
-from credence.display import Summary
+from credence.display import Summary, plain
 from credence.errors import Undecided
-from credence.tails import conditions
+from credence.formulas.printing import exact_text
+from credence.tails import Conditions, Credence, conditions
 
 _MARKS = {True: "holds", False: "fails", None: "undecided"}
 
 
-def tail_record(density: Density, side: str, log: bool, budget: float | None = None) -> dict[str, Any]:
-    """One tail as text, with a case for each condition on the parameters that changes it."""
-    checked = conditions(density, side, log, budget=budget)
+class Case(NamedTuple):
+    """A tail under one condition on the symbolic parameters."""
+
+    condition: sp.Basic
+    asymptote: sp.Expr | None
+    credence: Credence | None
+    reason: str
+
+
+class Derived(NamedTuple):
+    """What is known of one tail: its cases and whether C1-C3 hold, or else the doubt."""
+
+    conditions: Conditions
+    cases: Sequence[Case] = ()
+    holds: Sequence[bool | None] = ()
+    doubt: str | None = None
+
+
+def derive(density: Density, log_only: bool, budget: float | None = None) -> list[Derived]:
+    """Both tails on the line and, for a density on positive numbers, on the log scale."""
+    scales = [True] if log_only else [False, True][: 1 + bool(density.support[0].is_nonnegative)]
+    return [_derived(conditions(density, side, log, budget=budget)) for log in scales for side in ("left", "right")]
+
+
+def _derived(checked: Conditions) -> Derived:
     try:
-        cases = [
-            {
-                "if": None if condition == True else str(condition),  # noqa: E712 (SymPy's true)
-                "asymptote": None if part.asymptote is None else str(part.asymptote),
-                "credence": part.credence and list(map(str, part.credence)),
-                "reason": part.reason,
-            }
-            for condition, part in checked.tail.cases
-        ]
+        cases = [Case(when, part.asymptote, part.credence, part.reason) for when, part in checked.tail.cases]
     except Undecided as doubt:
-        return {"side": side, "log": log, "undecided": str(doubt)}
-    holds = {each.name.lower(): each.holds for each in (checked.c1, checked.c2, checked.c3)}
-    return {"side": side, "log": log, "cases": cases, **holds}
+        return Derived(checked, doubt=str(doubt))
+    return Derived(checked, cases, [each.holds for each in (checked.c1, checked.c2, checked.c3)])
 
 
-def tail_records(density: Density, log: bool | None, budget: float | None = None) -> list[dict[str, Any]]:
-    """Both tails on the line and, if it lives on positive numbers or `log` asks for it, on the log scale."""
-    scales = [log] if log is not None else [False, True][: 1 + bool(density.support[0].is_nonnegative)]
-    return [tail_record(density, side, on_log, budget) for on_log in scales for side in ("left", "right")]
+def tail_record(found: Derived, witnesses: bool) -> dict[str, Any]:
+    """One tail as a JSON-able object, with exact formulas."""
+    checked = found.conditions
+    where = {"side": checked.tail.side, "log": checked.tail.log}
+    if found.doubt:
+        return where | {"undecided": found.doubt}
+    cases = [
+        {
+            "if": None if case.condition is sp.true else exact_text(case.condition),
+            "asymptote": _text(case.asymptote),
+            "credence": case.credence and list(map(exact_text, case.credence)),
+            "reason": case.reason,
+        }
+        for case in found.cases
+    ]
+    record = where | {"cases": cases} | dict(zip(("c1", "c2", "c3"), found.holds, strict=True))
+    if witnesses:
+        record |= {name: _text(getattr(checked, name)) for name in ("f_star", "g", "A2", "M2")}
+        record["constants_proved"] = checked.constants_proved
+    return record
 
 
-def tail_sections(density: Density, records: list[dict[str, Any]]) -> Iterator[Summary]:
-    """A table for the line and one for the log scale."""
-    for log in dict.fromkeys(record["log"] for record in records):
-        rows: list[tuple[object, ...]] = []
-        notes: dict[str, list[str]] = {}
-        for record in (record for record in records if record["log"] == log):
-            if "undecided" in record:
-                notes.setdefault(f"undecided: {record['undecided']}", []).append(record["side"])
-            for case in record.get("cases", ()):
-                label = record["side"] + (f", if {case['if']}" if case["if"] else "")
-                credence = f"({', '.join(case['credence'])})" if case["credence"] else "none"
-                marks = [_MARKS[record[name]] if case["asymptote"] else "" for name in ("c1", "c2", "c3")]
-                rows.append((label, case["asymptote"] or "", credence, *marks))
-                if not case["credence"]:
-                    notes.setdefault(case["reason"], []).append(label)
-        sentences = [f"{' and '.join(sides).capitalize()}: {reason}." for reason, sides in notes.items()]
-        title = f"Tails of log x, with z = |log x|, for x ~ {density.name}" if log else f"Tails of {density.name}"
-        header = ("tail", "log f, far out", f"{'log' if log else 'p'}-credence (γ, δ, α, β)", "C1", "C2", "C3")
-        yield Summary(title, rows, header if rows else (), sentences)
+def _text(expr: sp.Expr | None) -> str | None:
+    return None if expr is None else exact_text(expr)
+
+
+def tail_sections(tails: Sequence[Derived], witnesses: bool) -> Iterator[Summary]:
+    """A table for the line and one for the log scale, then the grounds of each condition if they are asked for."""
+    for log in (False, True):
+        if chosen := [found for found in tails if found.conditions.tail.log == log]:
+            yield _table(chosen, log)
+    if witnesses:
+        yield from (found.conditions.summary() for found in tails if not (found.doubt or found.conditions.tail.ends))
+
+
+def _table(tails: Sequence[Derived], log: bool) -> Summary:
+    rows: list[tuple[object, ...]] = []
+    notes: dict[str, list[str]] = {}
+    for found in tails:
+        side = found.conditions.tail.side
+        if found.doubt:
+            notes.setdefault(f"undecided: {found.doubt}", []).append(side)
+        for case in found.cases:
+            label = side if case.condition is sp.true else f"{side}, if {plain(case.condition)}"
+            if case.asymptote is None:
+                rows.append((label, "", "none", "", "", ""))
+            else:
+                rows.append((label, case.asymptote, str(case.credence or "none"), *map(_MARKS.get, found.holds)))
+            if not case.credence:
+                notes.setdefault(case.reason, []).append(label)
+    sentences = [f"{' and '.join(sides).capitalize()}: {reason}." for reason, sides in notes.items()]
+    name = tails[0].conditions.tail.name
+    title = f"Tails of log x, with z = |log x|, for x ~ {name}" if log else f"Tails of {name}"
+    header = ("tail", "log f, far out", f"{'log' if log else 'p'}-credence (γ, δ, α, β)", "C1", "C2", "C3")
+    return Summary(title, rows, header if rows else (), sentences)

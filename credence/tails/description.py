@@ -28,7 +28,7 @@ _REASONS = {
     Kind.LIGHTER: "the tail is lighter than exp(-z^γ) for every γ: log f falls like {}",
     Kind.BETWEEN: "the tail lies between those that a credence describes: log f falls like {}, which is no power of z",
     Kind.SUBLEADING: "log f has the unbounded term {}, for which a credence has no place",
-    Kind.WOBBLES: "log f has the term {}, which is bounded but oscillates, so only Definition 1 gives a credence",
+    Kind.WOBBLES: "log f has the term {}, which oscillates, so there is only Definition 1's bounded credence",
     Kind.SWINGS: "log f has the term {}, which oscillates without bound",
     Kind.DIPS: "f has the factor {}, which keeps returning to zero",
     Kind.MAY_DIP: "f has the factor {}, which oscillates",
@@ -148,9 +148,10 @@ class Tail(Displayed):
         found = self._reading()
         if found.kind is Kind.REGULAR:
             return f"log f is {plain(self.asymptote)} plus a constant and terms that vanish"
-        return _REASONS[found.kind].format(plain(found.culprit)) + (
-            self._hint() if found.kind is Kind.SUBLEADING else ""
-        )
+        reason = _REASONS[found.kind].format(plain(found.culprit))
+        if found.kind is Kind.WOBBLES and found.numbers:
+            return f"{reason}: {Credence(*found.numbers)}"
+        return reason + (self._hint() if found.kind is Kind.SUBLEADING else "")
 
     def _hint(self) -> str:
         try:

@@ -37,8 +37,8 @@ R = sp.Rational
         ("gamma(5) + beta(2, 1)", R(49, 2)),
         ("0 < z < 1", sp.Lt(0, Z) & (Z < 1)),
         ("z > 0 and not z > 1 or z < -2", ((Z > 0) & (Z <= 1)) | (Z < -2)),
-        ("1 - 2*z > 0", R(1, 2) > Z),
-        ("exp(z) <= 3", sp.log(3) >= Z),
+        ("1 - 2*z > 0", sp.Lt(Z, R(1, 2))),
+        ("exp(z) <= 3", sp.Le(Z, sp.log(3))),
     ],
 )
 def test_meaning(text, meaning):

@@ -165,7 +165,7 @@ class Response(ABC):
             pending = pending[~(errors[pending] <= self.tolerance * self.spread).all(axis=1)]
             if not len(pending):
                 break
-        for row in pending:
+        for row in pending.tolist():
             values[row] = self._refitted(added, row, None if removed is None else removed[row])
             errors[row] = 1e-8 * (self.spread + np.abs(values[row]))
         return Shifts(values, errors)

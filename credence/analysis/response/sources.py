@@ -31,4 +31,8 @@ def sources_of(spec: Specification, data: Any, scales: Any = None) -> tuple[tupl
         for which, sign in {key[:2] for key in distinct}
     }
     counts = np.bincount(index).tolist()
-    return tuple(Source(errors[key[:2]], *key[2:], size) for key, size in zip(distinct, counts, strict=True)), index
+    sources = [
+        Source(errors[which, sign], position, unit, size)
+        for (which, sign, position, unit), size in zip(distinct, counts, strict=True)
+    ]
+    return tuple(sources), index

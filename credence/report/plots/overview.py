@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,9 @@ def overview(findings: Findings) -> Figure:
     parameters = ["location", "scale"][: 1 + (spec.family == "location-scale")]
     panels: list[Panel] = []
     if observed:
-        panels += [lambda ax, which=which: _with_and_without(observed, which, ax) for which in parameters]  # type: ignore[misc]
+        panels += [partial(_with_and_without, observed, which) for which in parameters]
     elif not findings.obstacle:
-        panels += [lambda ax, which=which: _leaving(findings, which, ax) for which in parameters]  # type: ignore[misc]
+        panels += [partial(_leaving, findings, which) for which in parameters]
     if not findings.obstacle:
         panels.append(lambda ax: posteriors.influence(_known(findings.influence), ax))
         panels.append(lambda ax: posteriors.convergence(_known(findings.confirmation), findings.verdict, ax))

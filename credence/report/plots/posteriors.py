@@ -18,7 +18,7 @@ from credence.formulas.symbols import OMEGA
 from credence.models.families import Location, LocationScale, Scale
 from credence.report.plots.axes import density_curve, legend, prepared
 from credence.verdicts import Verdict
-from credence.verdicts.reasons import in_words
+from credence.verdicts.prose import in_words
 
 Fitted = Location | Scale | LocationScale
 

@@ -38,6 +38,7 @@ def tails(densities: object, side: str = "right", log: bool = False, ax: Axes | 
     heaviest = min(known, default=None)
     marks = [float(abs(centre) + width) for each in found for centre, width in each.line.landmarks]
     start, name = min(marks, default=1.0), "|log x|" if log else "|z|"
+    lift: float | np.ndarray
     if heaviest and heaviest.gamma > 0:
         gamma = float(heaviest.gamma)
         across = np.linspace(0, 40 / float(heaviest.delta), 300)[1:]
@@ -72,7 +73,8 @@ def _log_density(found: Tail, z: np.ndarray) -> np.ndarray:
     inside = found.direction * z > float(line.support[0]) if found.direction > 0 else -z < float(line.support[1])
     values = np.full(len(z), -np.inf)
     values[inside] = compile_expression(line.log_kernel, [Z])(found.direction * z[inside])
-    return values - float(line.log_constant() if line.proper else 0)
+    values -= float(line.log_constant() if line.proper else 0)
+    return values
 
 
 def outcomes(model: OutlierModel, n: int = 20, side: str = "right", ax: Axes | None = None) -> Axes:
