@@ -1,8 +1,8 @@
 """The joint posterior beside `scipy.integrate.dblquad`, for the means and standard deviations of μ and σ.
 
-The peer gets every help: a NumPy log density scaled by its peak, ranges and centres set from the answer, and the loosest
-tolerance that still gives 8 digits. The truth is a trapezoid rule on a fine grid, which shares no code with either.
-Our times include building the posterior, with the model's symbolic work already cached.
+The peer gets every help: a NumPy log density scaled by its peak, ranges and centres set from the answer, and the
+loosest tolerance that still gives 8 digits. The truth is a trapezoid rule on a fine grid, which shares no code with
+either. Our times include building the posterior, with the model's symbolic work already cached.
 """
 
 import time

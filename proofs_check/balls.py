@@ -89,7 +89,7 @@ class Evaluator:
         if function is None or expr.is_Symbol:
             raise Unreliable(f"{name} has no numerical value")
         if not balls:
-            return +function, mp.zero
+            return mp.mpf(function), mp.zero
         if name not in _ANY_SIZE and any(mp.mag(ball.value) > _LARGEST_ARGUMENT_BITS for ball in balls[expr.is_Pow :]):
             raise Unreliable(f"the argument of {name} is too large")
         return _perturbed(function, balls, only_last=not expr.is_Pow and name not in _ANY_SIZE)

@@ -103,7 +103,7 @@ class Limits:
         raise Undecided("a tail is too close to the edge of integrability")
 
     def exactly(self, constant: sp.Expr) -> sp.Expr:
-        """A limit as an exact number, fit to be multiplied by z and subtracted. A Float must be a fraction or its root."""
+        """A limit as an exact number, which can cancel exactly. A Float must be a fraction or the root of one."""
         if not constant.has(sp.Float):
             return constant
         value = constant.evalf(40)

@@ -46,7 +46,7 @@ class Decay(NamedTuple):
 
     power: sp.Expr
     log_power: sp.Expr | None = None
-    slow: sp.Expr | None = None
+    slow: sp.Expr = sp.S.Zero
     rate: mpq | None = None
 
 
@@ -127,8 +127,9 @@ class Plane:
                 elif u != 0 and not group.errors.reaches(side):
                     factors.append((Decay(sp.oo), size, mpq(1)))
             factors = [(decay, size, gap) for decay, size, gap in factors if size and gap]
-            if all(decay.rate is not None for decay, _, _ in factors):
-                exponent -= sum(size * decay.rate * gap for decay, size, gap in factors)
+            falls = [size * decay.rate * gap for decay, size, gap in factors if decay.rate is not None]
+            if len(falls) == len(factors):
+                exponent -= sum(falls)
                 yield Point(cluster, v, u, len({v, u} - marks), exponent, tuple(factor[:2] for factor in factors))
 
     def _points(self, speeds: Speeds, corners_only: bool = False) -> list[Point]:
@@ -236,9 +237,8 @@ class Plane:
 
 
 def _degree(point: Point) -> sp.Expr | None:
-    if any(decay.log_power is None for decay, _ in point.factors):
-        return None
-    return point.dimension - sp.Add(*(size * decay.log_power for decay, size in point.factors))
+    powers = [size * decay.log_power for decay, size in point.factors if decay.log_power is not None]
+    return point.dimension - sp.Add(*powers) if len(powers) == len(point.factors) else None
 
 
 def _slow(point: Point) -> sp.Expr:

@@ -167,7 +167,7 @@ def _exponential(at: Any, mean: Any, epsilon: float, weighted: bool = True) -> A
 
 
 def _weighted_posterior(epsilon: float, weighted: bool = True) -> Array:
-    return -3 * np.log(_POSITIVE) - 2 / _POSITIVE + _exponential(1.5, _POSITIVE, epsilon, weighted)
+    return np.asarray(-3 * np.log(_POSITIVE) - 2 / _POSITIVE + _exponential(1.5, _POSITIVE, epsilon, weighted))
 
 
 @refuted("lou-weighted-reference", uses="lou-result-2")

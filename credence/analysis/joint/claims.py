@@ -139,9 +139,9 @@ def claim_of(outcome: Outcome, motion: JointMotion, path: Path) -> Claim:
         return Escapes(motion)
     argument = motion.argument
     contest = argument.contest()
-    outliers = [home for home in homes_of(contest) if home != "bulk"] or motion.roles[-1:]
-    homes: list[Role] = {Outcome.FOLLOWED: outliers, Outcome.SPLIT: ["bulk", *outliers]}.get(outcome, ["bulk"])
-    homes = homes_of(contest) if outcome == contest.outcome else homes
+    outliers: list[Role] = [home for home in homes_of(contest) if home != "bulk"] or motion.roles[-1:]
+    claimed: dict[Outcome, list[Role]] = {Outcome.FOLLOWED: outliers, Outcome.SPLIT: ["bulk", *outliers]}
+    homes = homes_of(contest) if outcome == contest.outcome else claimed.get(outcome, ["bulk"])
     if outcome != Outcome.REJECTED and argument.at_largest_scale():
         homes = motion.roles[1:] if outcome == Outcome.FOLLOWED else homes
         return StaysNear(motion, homes, float(argument.sources.scale_prior.support[1]))

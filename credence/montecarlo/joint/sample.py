@@ -124,7 +124,7 @@ class LocationSample:
 
     @property
     def bits(self) -> int:
-        return 256 + max(anchor.numerator.bit_length() for anchor in self.draws.points.anchors)
+        return 256 + max(int(anchor.numerator).bit_length() for anchor in self.draws.points.anchors)
 
     @cached_property
     def draws(self) -> Draws:

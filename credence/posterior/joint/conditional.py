@@ -12,7 +12,7 @@ from credence.formulas.arithmetic import Exact, Mpfr, bits_for, rational
 from credence.formulas.compile import compile_expression
 from credence.formulas.symbols import Z
 from credence.posterior.joint.problem import JointProblem
-from credence.posterior.joint.surface import Range
+from credence.posterior.joint.surface import Range, common_range, is_void
 from credence.posterior.problem import Problem
 from credence.quadrature.line import DOUBLE_DIGITS, Line
 
@@ -35,21 +35,17 @@ def _log_scales(problem: JointProblem, digits: int) -> Exact:
 def at_scale(
     problem: JointProblem, log_scale: Exact, digits: int, location_range: Range = (None, None), extra_bits: int = 0
 ) -> tuple[Line | None, Exact | float]:
-    """The integral over μ at one value of log σ (None if it is empty), and the log of the factors that it leaves out."""
+    """The integral over μ at one log σ (None if it is empty), and the log of the factors that it leaves out."""
     if abs(log_scale) > _FARTHEST_LOG_SCALE:
         raise AccuracyError(f"the tails of log σ are too slow for {digits} digits; ask for fewer, or use doubles")
     with Mpfr(bits_for(digits) + 64 + extra_bits).active():
         scale = rational(gmpy2.exp(gmpy2.mpfr(log_scale)))
     rows = ((errors, value, own * scale, size) for errors, value, own, size in problem.observed)
     integrand = Problem.on_line(problem.location_prior, rows).product.integrand(digits)
-    lower, upper = (
-        tighter((end for end in pair if end is not None), default=None)
-        for tighter, pair in zip((max, min), zip((integrand.lower, integrand.upper), location_range), strict=True)
-    )
-    if None not in (lower, upper) and lower >= upper:
+    if is_void(ends := common_range((integrand.lower, integrand.upper), location_range)):
         return None, -math.inf
     rest = problem.log_scale_prior.log_kernel + (problem.scale_power - problem.size) * Z
-    line = Line(integrand, digits if digits > DOUBLE_DIGITS else None, (lower, upper))
+    line = Line(integrand, digits if digits > DOUBLE_DIGITS else None, ends)
     return line, _exact_log(rest, log_scale, digits + 5) - _log_scales(problem, digits)
 
 
@@ -67,7 +63,7 @@ def log_location_density(problem: JointProblem, location: Exact, digits: int | N
     spec = Specification("scale", problem.scale_prior, tuple(errors for errors, _ in residuals))
     given = Problem.of(spec, [x for _, x in residuals]).tilted(problem.scale_power * Z)
     integrand = given.product.integrand(digits)
-    if None not in (integrand.lower, integrand.upper) and integrand.lower >= integrand.upper:
+    if is_void((integrand.lower, integrand.upper)):
         return -math.inf
     if given.defect:
         return math.inf

@@ -5,6 +5,7 @@ expectation. A region with little mass but a large weight is then resolved, all 
 weight overflows.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -26,7 +27,7 @@ _OFFSET = 1.5
 _FARTHEST = 690.0
 _SMOOTH_EDGES = np.array([0.0, 1.9])
 _ROUGH_EDGES = np.array([0.0, 0.15, 0.3, 0.5, 0.75, 1.1, 1.9])
-ROUNDING = 4 * np.finfo(float).eps
+ROUNDING = 4 * math.ulp(1.0)
 
 Functions = Callable[[Points], Sequence[Array]]
 

@@ -148,7 +148,9 @@ def _is_smooth(errors: Density, point: float, reach: float) -> bool:
         return bool(truncation_error(kernel_of(errors)(point + reach * rule(24).points)) < 1e-13)
 
 
-def signed_sum(sign: Array, log_size: Array, other_sign: Array, other_log_size: Array) -> tuple[Array, Array]:
+def signed_sum(
+    sign: Array, log_size: Array, other_sign: Array | float, other_log_size: Array | float
+) -> tuple[Array, Array]:
     """The sign and the log size of a sum of two numbers that are given in that form."""
     larger = np.maximum(log_size, other_log_size)
     ratio = np.where(larger > -np.inf, np.exp(-np.abs(log_size - other_log_size)), 0.0)

@@ -284,7 +284,7 @@ def infinite_expectation(w: sp.Expr, integrable: Callable[[sp.Expr], bool]) -> f
 
 
 def _on_array(function: Callable[[Any], Any], values: Array) -> Array:
-    return function_weight(function, None, False)(integrand.Points.around(rational(0), values), DOUBLES)[0]
+    return np.asarray(function_weight(function, None, False)(integrand.Points.around(rational(0), values), DOUBLES)[0])
 
 
 def _probability(level: Any, decimal: bool = False) -> Exact:

@@ -56,7 +56,7 @@ def _grid(surface: Surface) -> Array:
     between = [np.concatenate([fine[i] + rung, fine[i + 1] - rung]) for i, rung in zip(voids, rungs, strict=True)]
     down, up = (_LADDER if open_ended else _SHORT_LADDER for open_ended in surface.open_ended)
     lower, upper = surface.log_scale_range
-    across = np.linspace(lower, upper, 7) if len(ends) == 2 else []
+    across = np.linspace(lower, upper, 7) if len(ends) == 2 else np.empty(0)
     grid = np.unique(np.concatenate([fine, *between, fine[0] - down, fine[-1] + up, across]))
     return _within(surface, grid[(grid >= lower) & (grid <= upper)])
 
@@ -73,7 +73,7 @@ def local_maxima(heights: Array, depth: float = 0.5) -> list[int]:
     padded = np.concatenate([[-np.inf], heights, [-np.inf]])
     maxima = np.flatnonzero((heights >= padded[:-2]) & (heights > padded[2:]))
     kept: list[int] = []
-    for index in maxima:
+    for index in maxima.tolist():
         if not kept or heights[kept[-1] : index].min() < min(heights[kept[-1]], heights[index]) - depth:
             kept.append(index)
         elif heights[index] > heights[kept[-1]]:

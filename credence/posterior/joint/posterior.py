@@ -134,7 +134,7 @@ class JointPosterior(Displayed):
 
         integral = self.integral
         mesh = integral.mesh_for(*integral.usual_tilts, functions=in_lines) if functions else integral.mesh
-        kept = mesh.probability.any(axis=1)
+        kept = mesh.probability.max(axis=1) > 0
         return JointNodes(surface, mesh.lines.points[kept], mesh.probability[kept].ravel())
 
     def summary(self) -> Summary:

@@ -36,8 +36,8 @@ _MOST_STEPS = 12
 class PreciseScale(Distribution):
     """The posterior of σ, or of log σ. Without digits it serves where the log density is too large for doubles."""
 
-    def __init__(self, line: Line, exponential: bool = True) -> None:
-        self.problem = line.integrand.problem  # type: ignore[attr-defined]
+    def __init__(self, problem: JointProblem, line: Line, exponential: bool = True) -> None:
+        self.problem = problem
         super().__init__(line, has_moment=self._tail_has_moment, exponential=exponential)
         self.name = "σ" if exponential else "log σ"
 
@@ -53,7 +53,7 @@ class PreciseScale(Distribution):
     @cached_property
     def log(self) -> "PreciseScale":
         """The posterior of log σ."""
-        return PreciseScale(self.line, exponential=False)
+        return PreciseScale(self.problem, self.line, exponential=False)
 
     def expect(self, w: Any, breakpoints: Any = ()) -> Any:
         """The expectation of a formula, a SymPy expression or a function."""
@@ -146,7 +146,7 @@ class PreciseLocation(LocationMarginal):
             return np.sign(values), np.log(np.abs(values))
 
         def tilt(points: Points) -> Array:
-            return np.logaddexp(2 * signed(points)[1], 2 * float(self._numbers.log(size))) / 2
+            return np.asarray(np.logaddexp(2 * signed(points)[1], 2 * float(self._numbers.log(size))) / 2)
 
         exact = function_weight(w, self._sliced.digits, False) if callable(w) else formula_weight(compiled(w, (Z,)))
         return self._average(LocationFunction([signed], [tilt], exact, Growth(math.inf, math.inf)), [size])[0]
@@ -188,7 +188,7 @@ class PreciseLocation(LocationMarginal):
 def precise_marginals(integral: Integral, digits: int | None) -> tuple[PreciseLocation, PreciseScale]:
     """The laws of μ and of σ, which share their integrals over μ."""
     line = Line(Sliced(integral, digits), digits)
-    return PreciseLocation(integral, line), PreciseScale(line)
+    return PreciseLocation(integral, line), PreciseScale(integral.problem, line)
 
 
 def _precise_marginal(problem: JointProblem, digits: int | None, name: str) -> Any:

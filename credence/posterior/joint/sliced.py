@@ -16,11 +16,11 @@ import numpy as np
 from credence.errors import AccuracyError
 from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr, bits_for, rational
 from credence.posterior.joint.conditional import at_scale
-from credence.posterior.joint.cubature import Envelope, slice_integrals
+from credence.posterior.joint.cubature import ROUNDING, Envelope, slice_integrals
 from credence.posterior.joint.integral import Integral, Signed
 from credence.posterior.joint.modes import Survey
 from credence.posterior.joint.slices import Slices, Tilt
-from credence.posterior.joint.surface import Range, Surface, feasible_scales
+from credence.posterior.joint.surface import Range, Surface, common_range, feasible_scales
 from credence.quadrature.integrand import Anchor, Growth, Integrand, Logs, Points
 from credence.quadrature.line import DOUBLE_DIGITS, Line
 from credence.quadrature.weights import Weights
@@ -29,7 +29,6 @@ _TOLERANCE = 2e-12
 _ROUGHNESS = 1e-7
 """The error allowed in a log density, as a share of its distance below the peak."""
 _MOST_CROSSINGS = 400
-_EPSILON = 4 * np.finfo(float).eps
 
 
 class LocationFunction(NamedTuple):
@@ -72,7 +71,7 @@ class Slicer:
 
         _, logs = total(1.0, 0.0)
         # The estimate is of the panels' polynomials. Their integrals are far better.
-        noise = refined.error / 100 + _EPSILON * (abs(logs) + self.surface.size * abs(log_scale))
+        noise = refined.error / 100 + ROUNDING * (abs(logs) + self.surface.size * abs(log_scale))
         found = [logs, np.where(logs > -np.inf, noise, 0.0)]
         for function in self.functions:
             sign, log_size = total(*function(lines.points))
@@ -106,12 +105,9 @@ class Sliced(Integrand):
             return rational(gmpy2.log(number))
 
     def _ends(self) -> tuple[Exact | None, Exact | None]:
-        of_prior = (rational(end, self.bits) if end.is_finite else None for end in self.problem.log_scale_prior.support)
-        of_data = (
-            self._log(end) if 0 < end < math.inf else None for end in feasible_scales(self.problem, self.surface.ends)
-        )
-        lowers, uppers = ([end for end in pair if end is not None] for pair in zip(of_prior, of_data, strict=True))
-        return max(lowers, default=None), min(uppers, default=None)
+        of_prior = [rational(end, self.bits) if end.is_finite else None for end in self.problem.log_scale_prior.support]
+        of_data = feasible_scales(self.problem, self.surface.ends)
+        return common_range(of_prior, [self._log(end) if 0 < end < math.inf else None for end in of_data])
 
     @cached_property
     def _crossings(self) -> list[Exact]:
@@ -167,7 +163,7 @@ class Sliced(Integrand):
     def logs(self, points: Points, reference: Exact | None, sharp: bool = False) -> Logs:
         slices = self._slicer(points)
         logs, noise = slices[0].astype(object), slices[1]
-        for row in np.flatnonzero(self._is_rounded(slices)):
+        for row in np.flatnonzero(self._is_rounded(slices)).tolist():
             logs[row], noise[row] = self._exact_log(points.exact(row), DOUBLE_DIGITS + 2), 1e-12
         if reference is None:
             reference = rational(max((value for value in logs if abs(value) < math.inf), default=0))
@@ -197,7 +193,7 @@ class Sliced(Integrand):
             exp, signs, log_sizes = arithmetic.function("exp"), slices[2::2], slices[3::2]
             means = [sign * exp(arithmetic.numbers(log.tolist())) for sign, log in zip(signs, log_sizes, strict=True)]
             exact = self._is_rounded(slices) | (arithmetic is not DOUBLES and arithmetic.bits > 64)
-            for row in np.flatnonzero(exact):
+            for row in np.flatnonzero(exact).tolist():
                 if line := self._line(points.exact(row), self._digits(arithmetic))[0]:
                     for mean, value in zip(
                         means, line.expectations(function.exact, function.growth).values, strict=True

@@ -73,12 +73,12 @@ class Slices:
     @cached_property
     def _core(self) -> float:
         """The narrowest width of any error density."""
-        return min(group.shape.width * group.scale.min() for group in self.surface.columns)
+        return min(group.shape.width * float(group.scale.min()) for group in self.surface.columns)
 
     @cached_property
     def _reach(self) -> float:
         """The farthest that a knot can be from its centre, in units of σ."""
-        return max(group.shape.reach * group.scale.max() for group in self.surface.columns) + 12 * self._core
+        return max(group.shape.reach * float(group.scale.max()) for group in self.surface.columns) + 12 * self._core
 
     @cached_property
     def _positions(self) -> Array:
@@ -172,7 +172,7 @@ class Slices:
         joined = np.diff(self._positions[candidates["row"], candidates["centre"]]) < 2 * _NEARBY * self._core
         beaten = np.append(joined & (height[1:] > height[:-1]), False)
         beaten[1:] |= joined & (height[:-1] >= height[1:])
-        return candidates[~beaten]
+        return candidates.compress(~beaten)
 
     def survey(self) -> Array:
         """Each row's most promising peaks, the highest of them placed with care."""
@@ -231,7 +231,7 @@ class Slices:
                 row, column = np.nonzero(np.searchsorted(starts, position) > np.searchsorted(stops, position))
                 found.append(self._knots(row, group.centre[column], -kink * group.scale[column]))
         knots = self._measured(np.concatenate(found))
-        return knots[knots["height"] > lowest[knots["row"]]]
+        return knots.compress(knots["height"] > lowest[knots["row"]])
 
     def _inside(self, knots: Array) -> Array:
         """The sorted knots from the last lower bound of their row to its first upper bound."""
@@ -239,7 +239,7 @@ class Slices:
         first, last = np.zeros(len(self.log_scale), np.intp), np.full(len(self.log_scale), len(knots))
         np.maximum.at(first, row[knots["bound"] > 0], index[knots["bound"] > 0])
         np.minimum.at(last, row[knots["bound"] < 0], index[knots["bound"] < 0])
-        return knots[(index >= first[row]) & (index <= last[row])]
+        return knots.compress((index >= first[row]) & (index <= last[row]))
 
     def _log_separations(self, knots: Array) -> Array:
         """The log distance from each knot to the next, in units of σ."""

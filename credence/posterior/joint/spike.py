@@ -38,7 +38,7 @@ def _exponential_text(log_value: float, digits: int = 2) -> str:
 class Spike(Displayed):
     """A mode near log σ = `log_scale`, with μ on the `tied` observations at `value`.
 
-    `log_weight` is the log of its posterior probability. `advice` names priors on σ under which it was found negligible.
+    `log_weight` is the log of its posterior probability. `advice` names priors on σ that make it negligible.
     """
 
     value: float

@@ -6,6 +6,7 @@ centres come from exact differences, so clusters keep their shape at 1e100 and a
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise, product
@@ -31,6 +32,18 @@ _LARGE_SAMPLE = 250
 _NEARBY = 100.0
 """Centres within this many σ of one another can share an origin without loss of digits."""
 Range = tuple[Exact | None, Exact | None]
+
+
+def common_range(*ranges: Sequence[Exact | None]) -> Range:
+    """The intersection of ranges, in which None is an open end."""
+    lowers, uppers = ([end for end in ends if end is not None] for ends in zip(*ranges, strict=True))
+    return max(lowers, default=None), min(uppers, default=None)
+
+
+def is_void(ends: Range) -> bool:
+    """Whether a range has no interior."""
+    lower, upper = ends
+    return lower is not None and upper is not None and lower >= upper
 
 
 def symbolic(number: Exact) -> sp.Expr:
@@ -91,10 +104,10 @@ class Columns(NamedTuple):
     """The observations that share an error density: their centres, multiplicities and known scales."""
 
     kernel: Kernel
+    shape: Shape
     centre: Array
     size: Array
     scale: Array
-    shape: Shape
 
 
 class Surface:
@@ -110,9 +123,7 @@ class Surface:
         self.scale_prior = kernel_of(problem.log_scale_prior)
         self.open_ended = problem.open_ended
         ends = [rational(end) if end.is_finite else None for end in prior.support]
-        lowest, highest = ([end for end in pair if end is not None] for pair in zip(ends, location_range, strict=True))
-        bounds = max(lowest, default=None), min(highest, default=None)
-        self.ends = bounds
+        self.ends = bounds = common_range(ends, location_range)
         feasible = [log_size(end) if end < math.inf else math.inf for end in feasible_scales(problem, bounds)]
         ranges = log_scale_range, (self.scale_prior.lower, self.scale_prior.upper), feasible
         self.log_scale_range = max(lower for lower, _ in ranges), min(upper for _, upper in ranges)
@@ -121,14 +132,13 @@ class Surface:
         origin = marks[0][0] if marks else rational(0)
         extra = {*features, *(end for end in bounds if end is not None), *([origin] if _varies(prior) else [])}
         self._place([observed.value for observed in problem.observed], extra)
-        self.is_empty = self.log_scale_range[0] >= self.log_scale_range[1]
-        self.is_empty |= None not in bounds and bounds[0] >= bounds[1]
+        self.is_empty = self.log_scale_range[0] >= self.log_scale_range[1] or is_void(bounds)
         self.bounds = [None if end is None else self.index(end) for end in bounds]
         self.features = np.array(sorted(map(self.index, features)), np.intp)
         self.landmarks = [(self.index(centre), log_size(width)) for centre, width in marks]
         self.prior = (kernel_of(_centred(prior, origin)), self.index(origin)) if _varies(prior) else None
         self.columns = self._columns(problem)
-        self.counts = sum(np.bincount(group.centre, group.size, len(self.centres)) for group in self.columns)
+        self.counts: Array = np.sum([np.bincount(one.centre, one.size, len(self.centres)) for one in self.columns], 0)
         self.size = float(self.counts.sum())
         self.constant = -sum(float(group.size @ np.log(group.scale)) for group in self.columns)
         if self.prior is None:
@@ -154,7 +164,7 @@ class Surface:
                 position += 1
             members.setdefault(errors, []).append((position, size, float(scale)))
         return [
-            Columns(kernel_of(errors), *(np.array(field) for field in zip(*rows, strict=True)), shape_of(errors))
+            Columns(kernel_of(errors), shape_of(errors), *(np.array(field) for field in zip(*rows, strict=True)))
             for errors, rows in members.items()
         ]
 
@@ -193,7 +203,7 @@ class Surface:
             plain &= points.log_reach.max(axis=1) < LOG_RANGE
             values = np.empty(log_step.shape)
             done = self._fill_crowded(values, points, log_step, plain)
-            lines_per_chunk = _CHUNK // (values.shape[1] * len(self.centres))
+            lines_per_chunk = _CHUNK // (points.log_reach.shape[1] * len(self.centres))
             for chosen, likelihood in ((plain & ~done, self._likelihood), (~plain, self._likelihood_by_logs)):
                 lines = np.flatnonzero(chosen)
                 for chunk in (lines[part] for part in _chunks(len(lines), lines_per_chunk)):
@@ -216,7 +226,7 @@ class Surface:
             shared = shared[np.abs(places[points.centre[shared, 0]]) < _NEARBY]
             y = (points.y[shared] + places[points.centre[shared]]).ravel()
             order, total = np.argsort(y), np.zeros(len(y))
-            for kernel, centre, size, scale, shape in self.columns:
+            for kernel, shape, centre, size, scale in self.columns:
                 total[order] += crowded_sum(kernel, shape, places[centre], size.astype(float), scale, y[order])
             values[shared] = total.reshape(len(shared), -1) + log_step[shared] + (1 - self.size) * u[shared, None]
             done[shared] = True
@@ -230,7 +240,7 @@ class Surface:
     def _likelihood(self, points: Points, log_step: Array) -> Array:
         apart = self._apart(points.centre, points.log_scale)
         total = log_step + (1 - self.size) * points.log_scale
-        for kernel, centre, size, scale, _ in self.columns:
+        for kernel, _, centre, size, scale in self.columns:
             own, sizes, scaled = apart[:, None, centre], size.astype(float), (scale != 1).any()
             for lines in _chunks(len(total), _CACHED // (total.shape[1] * len(centre))):
                 z = own[lines] - points.y[lines, :, None]
@@ -245,7 +255,7 @@ class Surface:
         total = np.zeros(log_step.shape)
         step = points.log_scale + log_step
         unpaired = np.ones(len(total), bool)
-        for kernel, centre, size, scale, _ in self.columns:
+        for kernel, _, centre, size, scale in self.columns:
             side, log_gap = np.sign(centre - points.centre)[:, None], log_distances[:, None, centre]
             sign, log_distance = signed_sum(side, log_gap, -sign_y, log_y + u)
             log_z = np.where(side == 0, log_y, log_distance - u) - np.log(scale)
@@ -288,7 +298,7 @@ def feasible_scales(problem: "JointProblem", bounds: Range) -> tuple[Exact, Exac
             for one in problem.observed if end.is_finite else ():
                 if one.errors == errors:
                     reach = rational(end) * one.scale
-                    limits[reach] = tightest(limits.get(reach, one.value), one.value)
+                    limits[reach] = tightest(limits.setdefault(reach, one.value), one.value)
     lower, upper = rational(0), math.inf
     for (high, floor), (low, ceiling) in product(floors.items(), ceilings.items()):
         if floor >= ceiling and high <= low:

@@ -12,7 +12,7 @@ from credence.asymptotics import integrable, sign_of_constant
 from credence.densities import Density
 from credence.errors import Undecided
 from credence.tails.joint.decay import Decay, X, far, near
-from credence.tails.joint.regimes import SMALL, Factor, Regime, Source, Sources
+from credence.tails.joint.regimes import SMALL, Factor, Regime, Source, Sources, log_power, slow_part
 
 
 def converges(regime: Regime) -> bool:
@@ -31,11 +31,11 @@ def converges(regime: Regime) -> bool:
 
 def logs_converge(factors: Sequence[Factor], dimension: int = 1) -> bool:
     """Whether the factors, with their powers taken out, are integrable over a ray or a cone."""
-    if all(factor.decay.log_power is not None for factor in factors):
-        return sign_of_constant(sp.Add(*(size * decay.log_power for decay, size, *_ in factors)) - dimension) > 0
+    if (power := log_power(factors)) is not None:
+        return sign_of_constant(power - dimension) > 0
     if dimension > 1:
         raise Undecided("the powers in the tails cancel exactly, and what is left is not a power of a logarithm")
-    return bool(integrable(sp.Add(*(size * decay.slow_part for decay, size, *_ in factors)) - sp.log(X), X))
+    return bool(integrable(slow_part(factors) - sp.log(X), X))
 
 
 def divergent(sources: Sources, spikes: bool = True) -> Regime | None:

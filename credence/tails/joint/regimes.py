@@ -59,6 +59,17 @@ class Factor(NamedTuple):
     of_prior: bool = False
 
 
+def log_power(factors: Sequence[Factor]) -> sp.Expr | None:
+    """The power of the logarithm by which a product falls. None if a decay is irregular."""
+    powers = [factor.size * factor.decay.log_power for factor in factors if factor.decay.log_power is not None]
+    return sp.Add(*powers) if len(powers) == len(factors) else None
+
+
+def slow_part(factors: Sequence[Factor]) -> sp.Expr:
+    """The log of a product with its powers taken out."""
+    return sp.Add(*(factor.size * factor.decay.slow_part for factor in factors))
+
+
 @dataclass(frozen=True)
 class Regime:
     """μ on one side (`direction`) of a cluster at a distance of rank `location`, with σ of rank `scale`.
@@ -116,9 +127,8 @@ class Regime:
     @property
     def degree(self) -> sp.Expr | None:
         """The power of log ω in the mass, if its free coordinates have no slope. None if a decay is irregular."""
-        if any(factor.decay.log_power is None for factor in self.factors):
-            return None
-        return len(self.free) - sp.Add(*(factor.size * factor.decay.log_power for factor in self.factors))
+        power = log_power(self.factors)
+        return None if power is None else len(self.free) - power
 
 
 @dataclass(frozen=True)
@@ -171,7 +181,8 @@ class Sources:
             decay = far(self.location_prior, -side, self.location_weight)
             factors.append(Factor(decay, 1, distance, 0, side, of_prior=True))
         # As σ tends to 0 beside a cluster, μ settles on one of its observations, whose factor integrates to 1.
-        under = [one for one in observed if one.cluster == view.cluster and is_spike(view.location, scale)]
+        spike = is_spike(view.location, scale)
+        under: list[Source | None] = [one for one in observed if spike and one.cluster == view.cluster]
         for chosen in under or [None]:
             rest = [source._replace(size=source.size - (source is chosen)) for source in observed]
             seen = [(errors, size, *view.towards(cluster)) for errors, size, cluster in rest if size]

@@ -12,7 +12,7 @@ from credence.densities.specification import Specification
 from credence.display import Summary
 from credence.errors import ImproperPosterior, Undecided
 from credence.formulas.symbols import OMEGA, Z
-from credence.tails.joint.decay import WALL, X
+from credence.tails.joint.decay import X
 from credence.tails.joint.propriety import divergent, explain
 from credence.tails.joint.regimes import STEP, Source, Sources, is_corner
 from credence.verdicts.argument import MassArgument
@@ -45,7 +45,7 @@ def joint_outcome(spec: Specification, groups: Groups) -> Outcome:
 
 @dataclass(frozen=True)
 class JointArgument:
-    """The comparison of regimes for one sample. With symbolic parameters, it answers what holds for all their values."""
+    """The comparison of regimes for one sample. With symbolic parameters, it says what holds for all their values."""
 
     spec: Specification
     groups: Groups
@@ -86,8 +86,9 @@ class JointArgument:
         bounded = sources.scale_prior.support[1].is_finite
         for corner in sources.regimes(dict.fromkeys(clusters - {0}, STEP), is_corner):
             light = [factor for factor in corner.factors if factor.decay.light]
-            if corner.tight and all(factor.of_prior and factor.decay != WALL for factor in light):
-                steepness = limit(light[0].decay.expression.subs(X, X + 1) - light[0].decay.expression, X)
+            only_the_prior = corner.tight and len(light) == 1 and light[0].of_prior
+            if only_the_prior and (tail := light[0].decay.expression) is not None:
+                steepness = limit(tail.subs(X, X + 1) - tail, X)
                 if not (steepness.is_infinite or (bounded and steepness != 0)):
                     raise Undecided(
                         "every regime has a mass below all powers of ω, and which is largest depends on light tails "
@@ -128,7 +129,7 @@ class JointArgument:
         return self.converges("location", p) and self.converges("scale", p)
 
     def converges(self, parameter: str, p: sp.Expr) -> bool:
-        """Whether one parameter's moment converges: it does if the bulk keeps the mass under the weight |μ|^p or σ^p."""
+        """Whether one parameter's moment converges: it does if the bulk keeps the mass weighted by |μ|^p or σ^p."""
 
         def keeps_the_mass() -> bool:
             if self.outcome() not in _AT_THE_BULK or not all(map(settles, self.contest().winners)):

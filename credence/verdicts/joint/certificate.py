@@ -15,8 +15,8 @@ _ROLES = {-1: "left", 0: "bulk", 1: "right"}
 
 def fields(sources: Sources, groups: Groups, contest: Contest) -> dict[str, Any]:
     """The sample, how each density decays, the deciding speeds, and the power of ω at each corner."""
-    two_sided = {"prior": sources.location_prior, **{i: source.errors for i, source in enumerate(sources.observed)}}
-    decays = [_decay(of, _ROLES[side], far(density, side)) for of, density in two_sided.items() for side in (-1, 1)]
+    two_sided = [("prior", sources.location_prior), *enumerate(source.errors for source in sources.observed)]
+    decays = [_decay(of, _ROLES[side], far(density, side)) for of, density in two_sided for side in (-1, 1)]
     decays.append(_decay("scale_prior", "zero", near(sources.scale_prior, 1)))
     decays.append(_decay("scale_prior", "right", far(sources.scale_prior, 1)))
     return {

@@ -16,10 +16,15 @@ from credence.asymptotics import Oscillates, limit, sign_of_constant
 from credence.errors import Undecided
 from credence.tails.joint.decay import X
 from credence.tails.joint.propriety import logs_converge
-from credence.tails.joint.regimes import STEP, Regime, Sources, is_corner, is_spike
+from credence.tails.joint.regimes import STEP, Regime, Sources, is_corner, is_spike, slow_part
 from credence.verdicts.outcome import Outcome
 
-by_value = cmp_to_key(lambda first, second: sign_of_constant(first - second))
+
+def _compare_constants(first: sp.Expr, second: sp.Expr) -> int:
+    return sign_of_constant(first - second)
+
+
+by_value = cmp_to_key(_compare_constants)
 """A sort key for exact constants."""
 
 
@@ -165,8 +170,7 @@ def _compare_logs(first: Regime, second: Regime) -> int:
         raise Undecided(
             "two regimes tie in their power of ω, and what is left of the tails is not a power of a logarithm"
         )
-    slow = [sp.Add(*(size * decay.slow_part for decay, size, *_ in regime.factors)) for regime in (first, second)]
-    gap = limit(slow[0] - slow[1], X)
+    gap = limit(slow_part(first.factors) - slow_part(second.factors), X)
     return int(sp.sign(gap)) if gap.is_infinite else 0
 
 
