@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from credence.densities import as_scale_prior, density
 from credence.errors import CredenceError, Undecided
 from credence.montecarlo.dominance import covers_support, light_sides
 from credence.montecarlo.modes import anchored_pilot
@@ -50,6 +51,8 @@ def _on_line(problem: Problem, count: int, seed: int, method: str, proposal: Any
     target, name = LineTarget(problem), "σ" if problem.log_scale else "θ"
     sample: MixtureSample | FixedSample
     if proposal is not None:
+        if isinstance(proposal, str):
+            proposal = as_scale_prior(proposal) if problem.log_scale else density(proposal)
         method, fixed = "proposal", read_proposal(proposal, problem.log_scale)
         _check_tails(problem, fixed)
         sample = _fixed_sample(target, fixed, count, seed)

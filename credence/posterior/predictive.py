@@ -4,7 +4,8 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,31 @@ from credence.densities import Density
 from credence.display import Displayed, Summary, rounded
 from credence.errors import AccuracyError, CredenceError
 from credence.formulas.arithmetic import Array
+from credence.posterior.observation import NEGLIGIBLE, Observation
 
-_SMALLEST = 1e-30
+_SMALLEST = NEGLIGIBLE * 1e10
+_NEAR_REACHES, _FAR_REACHES = (2e-9, 1e-4), (0.25, 2.0, 20.0, 600.0)
 
 Conditional = Callable[[Array, Array], Array]
-"""A function of the location and the scale."""
+"""A function of the location and the log scale."""
 
 
 def _each(function: Callable[[float], float], values: Any) -> Any:
     return np.vectorize(function, otypes=[float])(np.asarray(values, float))[()]
+
+
+def _root(increasing: Callable[[float], float], guess: float, unit: float, reaches: tuple[float, ...]) -> float:
+    """Where a function is 0, sought at guess ± unit·sinh(s) for s up to each reach in turn; ±inf past the last."""
+    from scipy.optimize import brentq
+
+    if math.isinf(guess):
+        return guess
+    at = cache(lambda s: increasing(guess + unit * math.sinh(s)))
+    direction = -1 if at(0.0) > 0 else 1
+    for near, far in pairwise(direction * reach for reach in (0.0, *reaches)):
+        if direction * at(far) >= 0:
+            return guess + unit * math.sinh(brentq(at, near, far, xtol=_NEAR_REACHES[0] * 1.5))
+    return direction * math.inf
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,9 +53,14 @@ class PredictiveLaw(Displayed):
         """The posterior mean of a function whose features are those of the errors' density at the new value `x`."""
 
     @abstractmethod
+    def _nodes(self) -> tuple[Any, Any, Array]:
+        """The location, the log scale and the probability at each of the posterior's nodes."""
+
+    @abstractmethod
     def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         """Posterior draws of the location and the scale."""
 
+    @property
     @abstractmethod
     def _typical(self) -> tuple[float, float]:
         """The posterior medians of the location and the scale."""
@@ -59,7 +81,7 @@ class PredictiveLaw(Displayed):
         """The density."""
 
         def at(point: float) -> float:
-            density = self._average(lambda mu, sigma: self.errors.pdf((point - mu) / sigma) / sigma, point)
+            density = self._average(lambda mu, u: self._given.density(point - mu, u), point)
             return self._vouched(density, density * self._unit)
 
         return _each(at, x)
@@ -78,29 +100,30 @@ class PredictiveLaw(Displayed):
         return _each(lambda point: self._vouched(share := self._share(point, 1), share), x)
 
     @cached_property
-    def _error_range(self) -> tuple[float, float]:
-        """Beyond these points the errors have no probability that could show in a result."""
-        law = self.errors.distribution()
-        return float(law.ppf(_SMALLEST * 1e-10)), float(law.isf(_SMALLEST * 1e-10))
+    def _given(self) -> Observation:
+        return Observation(self.errors)
 
     @cached_property
     def _unit(self) -> float:
-        return float(self._typical()[1] * (self.errors.ppf(0.75) - self.errors.ppf(0.25)))
+        return float(self._typical[1] * (self.errors.ppf(0.75) - self.errors.ppf(0.25)))
 
-    def _share(self, point: float, side: int) -> float:
+    def _share(self, point: float, side: int, rough: bool = False) -> float:
+        """The probability on one side of a point. A rough value uses the posterior's own nodes, unchecked."""
         if math.isinf(point):
             return float(side * point < 0)
-        low, high = self._error_range
-        tail = self.errors.sf if side > 0 else self.errors.cdf
 
-        def conditional(mu: Array, sigma: Array) -> Array:
-            z = np.asarray((point - mu) / sigma)
-            inside = (low < z) & (z < high)
-            shares = np.array(z <= low if side > 0 else z >= high, float)
-            shares[inside] = tail(z[inside])
-            return shares
+        def conditional(mu: Array, u: Array) -> Array:
+            return self._given.tail(point - mu, u, side)
 
-        return self._average(conditional, point)
+        if not rough:
+            return self._average(conditional, point)
+        location, log_scale, probability = self._heavy_nodes
+        return float(probability @ conditional(location, log_scale))
+
+    @cached_property
+    def _heavy_nodes(self) -> list[Array]:
+        *parameters, probability = np.broadcast_arrays(*self._nodes())
+        return [column[probability > 1e-14] for column in (*parameters, probability)]
 
     def _vouched(self, value: float, size: float) -> float:
         """The posterior's nodes do not reach the far regions that a smaller value could come from."""
@@ -114,23 +137,17 @@ class PredictiveLaw(Displayed):
         return _each(self._quantile, q)
 
     def _quantile(self, level: float) -> float:
-        from scipy.optimize import brentq
-
         if not _SMALLEST <= level < 1:
             raise CredenceError(f"a predictive quantile needs a probability from {_SMALLEST:g} to below 1, not {level}")
-        location, scale = self._typical()
-        guess = location + scale * self.errors.ppf(level)
-        unit = self._unit
 
-        def excess(s: float) -> float:
-            x = guess + unit * math.sinh(s)
-            return self._share(x, -1) - level if level < 0.5 else 1 - level - self._share(x, 1)
+        def excess(x: float, rough: bool) -> float:
+            return self._share(x, -1, rough) - level if level < 0.5 else 1 - level - self._share(x, 1, rough)
 
-        direction = -1 if excess(0) > 0 else 1
-        for reach in (0.25, 2, 20, 600):
-            if direction * excess(direction * reach) >= 0:
-                return float(guess + unit * math.sinh(brentq(excess, 0, direction * reach, xtol=1e-10)))
-        return direction * math.inf
+        location, scale = self._typical
+        guess = location + scale * float(self.errors.ppf(level))
+        better = _root(partial(excess, rough=True), guess, self._unit, _FAR_REACHES)
+        start = better if math.isfinite(better) else guess
+        return _root(partial(excess, rough=False), start, self._unit, (*_NEAR_REACHES, *_FAR_REACHES))
 
     def median(self) -> float:
         """The median."""
@@ -162,21 +179,32 @@ class Predictive(PredictiveLaw):
     def _pair(self, parameter: Any) -> tuple[Any, Any]:
         return (0.0, parameter) if self.posterior.problem.log_scale else (parameter, 1.0)
 
+    def _pair_on_line(self, value: Any) -> tuple[Any, Any]:
+        return (0.0, value) if self.posterior.problem.log_scale else (value, 0.0)
+
     def _average(self, function: Conditional, x: float) -> float:
         marks = [centre + step * width for centre, width in self.errors.landmarks for step in (0, -4, 4, -64, 64)]
         features = [float(z) for z in (*marks, *self.errors.breakpoints, *self.errors.support) if z.is_finite]
         scaled = self.posterior.problem.log_scale
-        breaks = [x / z for z in features if x * z > 0] if scaled else [x - z for z in features]
-        with np.errstate(over="ignore", divide="ignore"):
-            return float(self._in_doubles.expect(lambda value: function(*self._pair(np.asarray(value, float))), breaks))
+        breaks = [math.log(x / z) for z in features if x * z > 0] if scaled else [x - z for z in features]
+        return float(
+            self._on_line.expect(lambda value: function(*self._pair_on_line(np.asarray(value, float))), breaks)
+        )
+
+    def _nodes(self) -> tuple[Any, Any, Array]:
+        nodes = self._on_line.nodes()
+        return *self._pair_on_line(nodes.positions), nodes.probability
 
     @cached_property
-    def _in_doubles(self) -> Any:
-        return type(self.posterior)(self.posterior.problem) if self.posterior.digits else self.posterior
+    def _on_line(self) -> Any:
+        """The posterior of θ or log σ, in doubles."""
+        posterior = type(self.posterior)(self.posterior.problem) if self.posterior.digits else self.posterior
+        return posterior.log if posterior.problem.log_scale else posterior
 
     def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         return self._pair(self.posterior.rvs(size, rng))
 
+    @cached_property
     def _typical(self) -> tuple[float, float]:
         return self._pair(float(self.posterior.median()))
 
@@ -196,16 +224,21 @@ class JointPredictive(PredictiveLaw):
 
     def _average(self, function: Conditional, x: float) -> float:
         def at(nodes: Any) -> list[Array]:
-            return [function(nodes.location, np.exp(np.clip(nodes.log_scale, -600, 600)))]
+            return [function(nodes.location, nodes.log_scale)]
 
         with np.errstate(over="ignore"):
             nodes = self.posterior.nodes(at)
             return float(nodes.probability @ at(nodes)[0])
 
+    def _nodes(self) -> tuple[Any, Any, Array]:
+        nodes = self.posterior.nodes()
+        return nodes.location, nodes.log_scale, nodes.probability
+
     def _draws(self, size: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         location, scale = self.posterior.rvs(size, rng)
         return location, scale
 
+    @cached_property
     def _typical(self) -> tuple[float, float]:
         return float(self.posterior.location.median()), float(self.posterior.scale.median())
 
@@ -217,4 +250,9 @@ class JointPredictive(PredictiveLaw):
         bound = float(self.posterior.location.var()) + float(self.posterior.scale.moment(2)) * variance
         if not math.isfinite(bound):
             return bound
-        return self._average(lambda mu, sigma: (mu + sigma * mean - centre) ** 2 + sigma**2 * variance, centre)
+
+        def squared_distance(mu: Array, u: Array) -> Array:
+            sigma = np.exp(np.minimum(u, 300))
+            return np.asarray((mu + sigma * mean - centre) ** 2 + sigma**2 * variance)
+
+        return self._average(squared_distance, centre)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from credence.display import Summary, rounded
 from credence.report.findings import Findings, Gap, attempt
-from credence.verdicts import Outcome
+from credence.verdicts import Outcome, Verdict
 
 if TYPE_CHECKING:
     from credence.analysis.influence import Influence, Peak
@@ -50,7 +50,7 @@ def answer(findings: Findings) -> Summary:
         rows += cautions(findings.observed)
     rows.append(("why", verdict.reason + (f" By {verdict.theorem}." if verdict.theorem else "")))
     if not isinstance(findings.breakdown, Gap):
-        rows.append(("how many", _breakdown(findings.breakdown, verdict.n)))
+        rows.append(("how many", _breakdown(findings.breakdown, verdict)))
     elif verdict.outcome != Outcome.UNDECIDED:
         rows.append(("how many", f"undecided: {findings.breakdown.reason}"))
     if verdict.outcome in (Outcome.REJECTED, Outcome.BOUNDED):
@@ -81,14 +81,17 @@ def sample(findings: Findings) -> str:
                 values = [text.replace("-", "−") for text in observed.select(observed.values, getattr(observed, side))]
                 listed = f" ({', '.join(values if count <= 6 else [*values[:3], '…', *values[-2:]])})"
             parts.append(f"{count} {side}{listed}")
-    source = f"the outliers are {observed.choice[1]}" if observed else "the ordinary points are quantiles of the errors"
+    source = observed.choice[1] if observed else "the ordinary points are quantiles of the errors"
     return f"{verdict.n} = {' + '.join(parts)}" + (f"; {source}" if observed or not findings.obstacle else "")
 
 
-def _breakdown(most: int, n: int) -> str:
-    if most == 0:
-        return "not even one outlier is sure to be rejected, if it may lie on either side"
-    return f"{'all' if most == n else f'up to {most} of the'} {n} observations can be rejected, on whichever sides they lie"
+def _breakdown(most: int, verdict: Verdict) -> str:
+    if most:
+        share = "all" if most == verdict.n else f"up to {most} of the"
+        return f"{share} {verdict.n} observations can be rejected, on whichever sides they lie"
+    if verdict.outcome == Outcome.REJECTED:
+        return "these are rejected, but a single outlier elsewhere in the sample or on the other side may not be"
+    return "not even a single outlier is sure to be rejected"
 
 
 def _reach(findings: Findings) -> tuple[str, list[Row]]:
@@ -133,7 +136,9 @@ def _damage(curve: Influence, peak: Peak, spread: float) -> str:
         change = f"σ changes by a factor {rounded(factor, factor * resolution)} ({size})"
     else:
         change = f"{peak.parameter} moves by {rounded(peak.shift, resolution)} ({size})"
-    return f"{change} {'when they are ' + _distance(curve, peak.distance) if math.isfinite(peak.distance) else 'and stays there'}"
+    if math.isinf(peak.distance):
+        return f"{change} and stays there"
+    return f"{change} when they are {_distance(curve, peak.distance)}"
 
 
 def _mean(findings: Findings) -> str:
@@ -141,13 +146,7 @@ def _mean(findings: Findings) -> str:
     if converges is None:
         return "whether it converges is undecided"
     if not converges:
-        of = (
-            ""
-            if findings.verdict.spec.family == "location"
-            else "of σ "
-            if findings.verdict.spec.family == "scale"
-            else "of μ or σ "
-        )
+        of = {"location": "", "scale": "of σ ", "location-scale": "of μ or σ "}[findings.verdict.spec.family]
         return f"{of}is infinite or does not recover; report the median"
     return "recovers too" if findings.verdict.outcome == Outcome.REJECTED else "converges, but keeps their trace"
 
@@ -161,9 +160,5 @@ def _way_out(findings: Findings) -> list[Row]:
         ]
     if findings.verdict.outcome == Outcome.UNDECIDED:
         return []
-    remedy = findings.remedy
-    if remedy is None or isinstance(remedy, Gap):
-        return [
-            ("to fix it", "no nearby model was found that rejects this many; more ordinary observations would help")
-        ]
-    return [("to fix it", remedy.text)]
+    nothing = "no nearby model was found that rejects this many; more ordinary observations would help"
+    return [("to fix it", findings.advice if isinstance(findings.advice, str) else nothing)]

@@ -35,14 +35,8 @@ def _cells(estimate: Estimate, digits: int | None) -> tuple[str, str]:
     def show(value: Any) -> str:
         nearest = min(estimate.high - estimate.median, estimate.median - estimate.low)
         if digits:
-            return str(
-                mpmath.nstr(
-                    value,
-                    digits
-                    if abs(value) > nearest
-                    else max(1, digits + int(mpmath.log10(abs(value) / nearest or 1)) - 1),
-                )
-            )
+            lost = 0 if abs(value) > nearest else 1 - int(mpmath.log10(abs(value) / nearest or 1))
+            return str(mpmath.nstr(value, max(1, digits - lost)))
         return rounded(value, nearest / 1000) if 1e-300 < nearest < 1e300 else str(mpmath.nstr(mpmath.mpf(value), 3))
 
     return show(estimate.median), f"{show(estimate.low)} to {show(estimate.high)}"
@@ -50,8 +44,10 @@ def _cells(estimate: Estimate, digits: int | None) -> tuple[str, str]:
 
 def _estimates(observed: Observed) -> Summary:
     rows, notes = [], []
-    outliers = len(observed.values) - len(observed.bulk)
-    fits = {f"all {len(observed.values)}": observed.estimates, f"without the {outliers}": observed.reduced_estimates}
+    fits = {
+        f"all {len(observed.values)}": observed.estimates,
+        f"the ordinary {len(observed.bulk)}": observed.reduced_estimates,
+    }
     for label, estimates in fits.items():
         if isinstance(estimates, Gap):
             notes.append(f"No estimate for {label}: {estimates.reason}.")

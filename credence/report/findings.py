@@ -58,6 +58,18 @@ class Findings:
         return attempt(lambda: verdicts.remedy(self.verdict, self.budget))
 
     @cached_property
+    def advice(self) -> str | Gap | None:
+        """The remedy in words, with what the user's own data would then need."""
+        if not isinstance(self.remedy, verdicts.Remedy):
+            return self.remedy
+        if self.observed and self.observed.ties_defeat(self.remedy.spec):
+            return (
+                f"{self.remedy.text} The ties in these data then make the posterior improper, so σ needs another "
+                "prior too; check that model to be given one."
+            )
+        return self.remedy.text
+
+    @cached_property
     def requirement(self) -> Any:
         """The condition on the symbolic parameters for rejection; None if there are none."""
         if not parameters_of(self.model.spec):

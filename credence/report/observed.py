@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from credence.analysis.diagnose import Diagnosis
 from credence.analysis.placement import Placement, place
+from credence.densities.specification import Specification
 from credence.errors import ImproperPosterior
 from credence.models.families import Location, LocationScale, Scale
 from credence.posterior.sample import read_numbers
@@ -48,14 +49,16 @@ class Observed:
     def choice(self) -> tuple[Placement, str]:
         """The role of each observation, and how the outliers were chosen."""
         if self.counts != (None, None):
-            return self._placed(*(count or 0 for count in self.counts)), "as asked"
+            return self._placed(
+                *(count or 0 for count in self.counts)
+            ), "the outliers are the most extreme values, as many as asked"
         found: list[list[int]] = [[], []]
         if not isinstance(self.diagnosis, Gap):
             found = [self.diagnosis.outliers(side) for side in ("left", "right")]
         if any(found):
-            return self._placed(*found), "those that the model discounts"
+            return self._placed(*found), "the outliers are those that the model discounts"
         on_left = self._most_extreme_is_left()
-        return self._placed(int(on_left), int(not on_left)), "the most extreme value"
+        return self._placed(int(on_left), int(not on_left)), "the outlier is the most extreme value"
 
     def _placed(self, left: int | list[int], right: int | list[int]) -> Placement:
         return place(self.model.spec, self.values, left, right, scales=self.scales)
@@ -121,6 +124,14 @@ class Observed:
         """What tied values do to the posterior, if it matters."""
         spike = self.posterior.spike if self.model.spec.family == "location-scale" else None
         return spike.message if spike and spike.matters else None
+
+    def ties_defeat(self, spec: Specification) -> bool:
+        """Whether tied values leave another model of this family without a proper posterior."""
+        if spec.family != "location-scale":
+            return False
+        from credence.posterior.joint import JointProblem
+
+        return not JointProblem.of(spec, self.values, self.scales).is_proper
 
     @cached_property
     def fit(self) -> Fit | Gap:

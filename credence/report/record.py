@@ -33,7 +33,7 @@ def record(findings: Findings) -> dict[str, Any]:
         "right": verdict.right,
         "breakdown": findings.breakdown,
         "mean_converges": verdict.moment_converges(1),
-        "remedy": getattr(findings.remedy, "text", findings.remedy),
+        "remedy": findings.advice,
         "influence": _influence(findings),
         "confirmation": _confirmation(findings),
     }

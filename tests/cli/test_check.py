@@ -147,3 +147,13 @@ def test_tails(credence):
     assert (status, credences) == (0, [None, ["1", "1", "-2", "0"], ["1", "3", "0", "0"], None])
     assert "the centred density" in credence("tails normal(1,1)")[1]
     assert "support ends" in credence("tails 1-z^2 --support -1,1")[1]
+    assert "bounded credence: (0, 0, 2, 0)" in credence("tails (2+sin(z))/(1+z^2)")[1]
+    assert "(0, 0, 1, 4.08335…)" in credence("tails lptn")[1]
+    assert "A2 = 4 and M2 = 32 (proved)" in credence("tails student_t(3) --witnesses")[1]
+
+
+def test_a_remedy_that_ties_would_defeat_says_so(credence, tmp_path):
+    (tmp_path / "tied.csv").write_text("\n".join(map(str, [*CLEAN[::3], 10, 10, 10, 60])))
+    command = "check --family location-scale --likelihood normal --no-confirm --data"
+    assert "ties in these data" in credence(f"{command} tied.csv")[1]
+    assert "ties" not in credence(f"{command} data.csv --column value")[1].split("to fix it")[1].split()

@@ -47,3 +47,9 @@ def test_a_value_too_far_out_to_vouch_for_is_refused():
     assert predictive.sf(14) == pytest.approx(stats.norm(0, np.sqrt(2)).sf(14), rel=1e-8, abs=0)
     with pytest.raises(cr.AccuracyError):
         predictive.logpdf(80)
+
+
+def test_errors_whose_far_quantiles_no_number_holds():
+    predictive = cr.Scale("1/sigma", "log_student_t(1)").posterior([1]).predictive
+    assert predictive.ppf([0.25, 0.9]) == pytest.approx(np.exp(stats.cauchy(0, 2).ppf([0.25, 0.9])), rel=1e-8)
+    assert predictive.pdf(3) == pytest.approx(stats.cauchy(0, 2).pdf(np.log(3)) / 3, rel=1e-8)

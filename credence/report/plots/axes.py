@@ -34,6 +34,6 @@ def legend(ax: Axes, **options: Any) -> None:
 
 def density_curve(law: Any, low: float, high: float) -> tuple[Array, Array]:
     """A law's density between two points, with extra points where its mass is."""
-    inner = np.asarray(law.ppf(np.linspace(0.002, 0.998, 41)), float)
-    points = np.unique(np.concatenate([np.linspace(low, high, 160), inner[(low < inner) & (inner < high)]]))
+    inner = np.asarray(law.ppf(np.linspace(0.002, 0.998, 15)), float)
+    points = np.unique(np.concatenate([np.linspace(low, high, 120), inner[(low < inner) & (inner < high)]]))
     return points, np.asarray(law.pdf(points), float)
