@@ -122,7 +122,7 @@ class Arithmetic(ABC):
         return np.array([self.number(value) for value in values], self.dtype)
 
     def rationals(self, exact: Array) -> Array:
-        """`numbers`, more quickly, for a flat array of rationals."""
+        """`numbers`, more quickly, for a flat array of rationals or binary numbers."""
         return self.numbers(exact)
 
     def divide(self, above: Array, below: Array) -> Array:

@@ -17,10 +17,11 @@ import sympy as sp
 from credence.errors import AccuracyError
 from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Mpfr, Mpmath, bits_for, rational, raw
 from credence.formulas.program import Program, program_of
-from credence.formulas.running import run_tracked, settle
+from credence.formulas.running import MOST_BITS, run_tracked, settle
 from credence.formulas.stable import stable
 
 _DOUBLE_BITS = 43
+_SPARE_BITS = 24
 _MOST_EXTRA_BITS = 8192
 Inputs = Callable[[Program], Sequence[Array]]
 
@@ -38,7 +39,7 @@ class Compiled:
         arguments = inputs(self.program)
         with np.errstate(all="call", call=lambda kind, _: flags.append(kind)):
             result = run_tracked(self.program, DOUBLES, arguments, guard=False)
-        if not flags:
+        if not (flags and self.program.fragile):
             return result
         with DOUBLES.active():
             values, errors = run_tracked(self.program, DOUBLES, arguments)
@@ -70,19 +71,23 @@ class Compiled:
                 values[doubtful] = self.precise(points, _DOUBLE_BITS + 10, int(doubtful.sum())).astype(float)
         return values.reshape(shape)[()]
 
-    def precise(self, points: Sequence[Sequence[Any]], bits: int, count: int) -> Array:
-        """MPFR values with an error below 2^-bits times the larger of 1 and their size."""
-        values = self._settled(points, bits, count, 0)
+    def precise(self, points: Sequence[Array], bits: int, count: int, absolute: bool = False) -> Array:
+        """MPFR values with an error below 2^-bits, times their size if that is above 1 and the error not `absolute`."""
+        values = self._settled(points, bits + _SPARE_BITS * absolute, count, 0)
+        with DOUBLES.active():
+            sizes = Mpfr(bits).log2_size(values) if absolute else np.zeros(1)
+        if (largest := int(np.max(sizes, where=sizes < MOST_BITS, initial=0))) > _SPARE_BITS:
+            return self.precise(points, bits + largest, count)
         undefined = np.flatnonzero(values != values)
         if undefined.size:  # 0/0 at a point, as in sin(z)/z: take the limit from the right
-            subset = [[column[i] for i in undefined] for column in points]
+            subset = [None if column is None else [column[i] for i in undefined] for column in points]
             near, nearer = (self._settled(subset, bits, undefined.size, gmpy2.mpq(1, b**bits)) for b in (4, 16))
             with Mpfr(bits + 32).active():
                 same = abs(near - nearer) <= (1 + abs(near)) * gmpy2.exp2(2 - bits)
                 values[undefined] = np.where(same, nearer, (nearer - near) * math.inf)
         return values
 
-    def _settled(self, points: Sequence[Sequence[Any]], bits: int, count: int, nudge: Any) -> Array:
+    def _settled(self, points: Sequence[Array], bits: int, count: int, nudge: Any) -> Array:
         def inputs(arithmetic: Arithmetic, elements: Array) -> list[Array]:
             exact = (
                 Mpmath(2 * arithmetic.bits + 128) if isinstance(arithmetic, Mpmath) else Mpfr(2 * arithmetic.bits + 128)

@@ -4,8 +4,9 @@ The inputs are differences `symbol − root`, one for each linear part of the ex
 points exactly forms them without rounding, so z − 10⁹ and 1 − z lose nothing.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -32,7 +33,22 @@ class Program:
     constants: dict[tuple[type, int], list[Any]] = field(default_factory=dict, repr=False)
     """The value of each constant step, by arithmetic."""
 
-    @property
+    @cached_property
+    def fragile(self) -> frozenset[int]:
+        """The steps that could make much of an argument that had overflowed, underflowed or cancelled to 0."""
+        return frozenset(slot for slot, step in enumerate(self.steps) if self._is_fragile(step))
+
+    def _is_fragile(self, step: Step) -> bool:
+        if step.operation == "multiply":
+            factor = self.steps[step.arguments[0]]
+            return not (
+                factor.operation == "constant" and factor.detail.is_Rational and 1e-9 < abs(factor.detail) < 1e9
+            )
+        if step.operation == "power":
+            return not (step.detail.is_Rational and step.detail >= 1)
+        return step.operation in ("logabs", "log1p", "call")
+
+    @cached_property
     def doubles_only(self) -> bool:
         return any(step.operation == "stated" for step in self.steps)
 
@@ -59,8 +75,8 @@ class _Builder:
     def step(self, operation: str, *arguments: int, detail: Any = None) -> int:
         return self.slots.setdefault(Step(operation, arguments, detail), len(self.slots))
 
-    def fold(self, operation: str, slots: Any) -> int:
-        return reduce(lambda a, b: self.step(operation, a, b), slots)  # type: ignore[no-any-return]
+    def fold(self, operation: str, slots: Iterable[int]) -> int:
+        return reduce(lambda a, b: self.step(operation, a, b), slots)
 
     def value(self, expr: sp.Expr) -> int:
         if expr not in self.known:
@@ -92,6 +108,8 @@ class _Builder:
             return self.step("stated", *arguments, detail=expr)
         if name in ("Max", "Min"):
             return self.fold(_NAMED_STEPS[name], arguments)
+        if name == "as_is":
+            return arguments[0]
         if name == "log":
             return self.step("logabs", *arguments)
         if name in _NAMED_STEPS:

@@ -20,6 +20,8 @@ from credence.formulas.program import Program, Step
 
 MOST_BITS = 1 << 17
 _BITS_FOR_NAN = 1 << 13
+Allowed = Callable[[Array, Array], Array]
+"""From the log₂ sizes of some elements, and which they are: the log₂ of the error that will do."""
 _RELATIONS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne
 }  # fmt: skip
@@ -53,7 +55,7 @@ def run_tracked(
         values[slot] = value = _value(step, arguments, arithmetic, inputs)
         known = [errors[i] for i in step.arguments]
         errors[slot] = _error(step, value, arguments, known, arithmetic)
-        if guard and np.any(lost := _is_lost(step, value, arguments, known, arithmetic)):
+        if guard and slot in program.fragile and np.any(lost := _is_lost(step, value, arguments, known, arithmetic)):
             values[slot] = np.where(lost, math.nan * abs(value), value)
     value, error = values[program.outputs[0]], errors[program.outputs[0]]
     return value, abs(value) if error is None else error
@@ -119,15 +121,13 @@ def _through_complex(expr: Any, symbols: Any, arguments: list[Array], arithmetic
 
 def _is_lost(step: Step, value: Array, arguments: list[Array], known: list[Array], arithmetic: Arithmetic) -> Array:
     """Where this step makes much of an argument that had overflowed, underflowed or cancelled to 0."""
-    if step.operation == "multiply" and not isinstance(arithmetic, Mpmath):
+    if step.operation == "multiply":
+        if isinstance(arithmetic, Mpmath):
+            return False
         a, b = (arithmetic.log2_size(x) for x in arguments)
         large, small = np.maximum(a, b), np.minimum(a, b)
         least, moderate = (-990, 64) if arithmetic is DOUBLES else (-(1 << 29), 1 << 24)
         return ((large == math.inf) & (small < -moderate)) | ((small < least) & (large > moderate))
-    if step.operation not in ("logabs", "log1p", "power", "call"):
-        return False
-    if step.operation == "power" and step.detail.is_Rational and step.detail >= 1:
-        return False
     last = 0 if step.operation == "power" else -1
     size, error = abs(arguments[last]), known[last]
     if step.operation == "call":
@@ -235,22 +235,21 @@ def settle(
     program: Program,
     inputs: Callable[[Arithmetic, Array], Sequence[Array]],
     bits: Array,
-    allowed: Callable[[Array, Array], Array],
+    allowed: Allowed,
     most_bits: int = MOST_BITS,
     keep_range: bool = False,
 ) -> tuple[Array, Array]:
     """Run each element with more and more bits until its error is allowed. Returns MPFR values and log₂ errors.
 
-    `inputs(arithmetic, elements)` gives the inputs of some elements, `bits` is where each starts, and
-    `allowed(log₂ sizes, elements)` is the log₂ of the error that will do. An element that never gets there is
-    nan, unless it only lies too near the edge of a branch to tell the side; then its error is nan. With `keep_range`,
-    values that MPFR cannot hold come as mpmath numbers.
+    `inputs(arithmetic, elements)` gives the inputs of some elements, and `bits` is where each starts. An element that
+    never gets there is nan, unless it only lies too near the edge of a branch to tell the side; then its error is nan.
+    With `keep_range`, values that MPFR cannot hold come as mpmath numbers.
     """
     values, errors = np.empty(len(bits), object), np.full(len(bits), math.inf)
     bits, wide, pending = np.array(bits, float), np.zeros(len(bits), bool), np.arange(len(bits))
     first_bits = bits.copy()
     while pending.size:
-        distinct, index = np.unique(bits[pending], return_inverse=True)
+        distinct, index = np.unique(32 * np.ceil(bits[pending] / 32), return_inverse=True)
         kinds = np.array([rounded_up(b) for b in distinct])[index] * np.where(wide[pending], -1, 1)
         again = []
         for kind in np.unique(kinds).tolist():

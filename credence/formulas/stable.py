@@ -6,7 +6,7 @@ symbolically. Every logarithm is read as log|·|. Cancellation that no rule remo
 
 >>> from credence.formulas.symbols import Z
 >>> stable(sp.log((1 - sp.exp(-Z**2)) / Z**2))
-logabs(expm1(-z**2)) - 2*logabs(z)
+-2*logabs(z) + logabs(expm1(-z**2))
 """
 
 from functools import lru_cache, reduce
@@ -24,6 +24,8 @@ logaddexp, larger, log_erfc = _primitive("logaddexp"), _primitive("larger"), _pr
 complement = _primitive("erfc", nonnegative=True)
 log_scaled_besselk, log_scaled_besseli = _primitive("log_scaled_besselk"), _primitive("log_scaled_besseli")
 log_scaled_expint = _primitive("log_scaled_expint")
+as_is = _primitive("as_is")
+"""The identity. It keeps a symbol from being read as a difference from a root."""
 
 _FAST = (sp.exp, sp.cosh, sp.sinh, sp.sech, sp.erfc, sp.gamma, sp.besselk, sp.besseli, sp.expint, sp.uppergamma)
 

@@ -42,6 +42,9 @@ def shape_of(density: Density) -> Shape:
     return Shape(density.log_kernel, *parts, proper=density.proper)
 
 
+_on_line = lru_cache(maxsize=1024)(Specification.on_line)
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     """Observations that share an error density: position = θ + scale·z, each seen `count` times."""
@@ -84,11 +87,11 @@ class Problem:
                 _require_possible(errors, sign, np.arange(len(values))[rows], own)
             if sign:
                 positions = replace(values.take(rows), logarithmic=log_scale)
-                groups.append(Group(spec.on_line(errors, sign), *tally(positions, own)))
+                groups.append(Group(_on_line(spec, errors, sign), *tally(positions, own)))
             else:
                 zeros.append((errors, len(values.take(rows))))
         shared = spec.likelihoods[0] if len(set(spec.likelihoods)) == 1 else None
-        return cls(spec.on_line(spec.prior), tuple(groups), log_scale, zeros=tuple(zeros), errors=shared)
+        return cls(_on_line(spec, spec.prior), tuple(groups), log_scale, zeros=tuple(zeros), errors=shared)
 
     @classmethod
     def on_line(

@@ -5,6 +5,7 @@ Branch and bound confines the mass to a few windows (`windows`), inside which th
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -106,12 +107,12 @@ class Crowd(ProductIntegrand):
             anchors += Terms(terms.factor.take(chosen), self.bits).anchors() if chosen.any() else []
         return anchors
 
-    def log_at(self, position: Exact, bits: int) -> Any:
-        outside = (self.lower is not None and position < self.lower) or (
-            self.upper is not None and position > self.upper
-        )
-        if bits > 64 or outside:
-            return super().log_at(position, bits)
+    def logs_at(self, positions: Sequence[Exact], bits: int) -> list[Any]:
+        if bits > 64 or not all(map(self.contains, positions)):
+            return super().logs_at(positions, bits)
+        return [self._quick_log(position, bits) for position in positions]
+
+    def _quick_log(self, position: Exact, bits: int) -> Any:
         base, _, _, noisy = quiet_sum(self.product.factors, Points.around(position, np.zeros(1)), self.bits)
         rest = ProductIntegrand(Product(tuple(noisy)), self.bits).log_at(position, bits) if noisy else mpfr(0)
         with Mpfr(rest.precision + 128).active():
@@ -199,8 +200,8 @@ class Focus(Integrand):
     def values(self, points: Points, reference: Exact, arithmetic: Arithmetic) -> Array:
         return self.crowd.values(points, reference, arithmetic)
 
-    def log_at(self, position: Exact, bits: int) -> Any:
-        return self.crowd.log_at(position, bits)
+    def logs_at(self, positions: Sequence[Exact], bits: int) -> list[Any]:
+        return self.crowd.logs_at(positions, bits)
 
     @property
     def is_plain(self) -> bool:

@@ -176,6 +176,7 @@ class Distribution(Moments, Displayed):
         masses = [_probability(level, decimal=False) for level in levels.ravel().tolist()]
         tails = [(mass, side) if 2 * mass <= 1 else (1 - mass, -side) for mass in masses]
         results: list[Any] = [None] * len(tails)
+        shortfalls = [0.0] * len(tails)
         for each in (-1, 1):
             rows = [row for row, (mass, own) in enumerate(tails) if own == each and mass > 1e-300 and not self.digits]
             for floor in FLOORS:
@@ -183,30 +184,35 @@ class Distribution(Moments, Displayed):
                     wanted = np.array([tails[row][0] for row in rows], float)
                     points, errors, log_errors = self.line.table(floor).quantiles(wanted, each)
                     for i, row in enumerate(rows):
-                        results[row] = self._accepted(points, i, log_errors[i])
+                        results[row], shortfalls[row] = self._accepted(points, i, log_errors[i])
                     rows = [row for i, row in enumerate(rows) if results[row] is None and errors[i] > 1e-11 * wanted[i]]
         found = [
-            self._precise_quantile(*tail) if result is None else result
-            for tail, result in zip(tails, results, strict=True)
+            self._precise_quantile(*tail, shortfall) if result is None else result
+            for tail, result, shortfall in zip(tails, results, shortfalls, strict=True)
         ]
         return self._shaped([self._result(value) for value in found], levels)
 
-    def _accepted(self, points: Points, row: int, log_error: float) -> Any:
+    def _accepted(self, points: Points, row: int, log_error: float) -> tuple[Any, float]:
+        """The quantile, or None and about how many digits it lacks."""
         if abs(points.exponent[row]) > 1 << 24:
             raise AccuracyError("this quantile is too far out to represent; ask for a less extreme one")
         value, error = self._with_error(points.exact(row), log_error, self.line)
-        return value if error <= self._allowed_for_position(value, error) else None
+        if error <= (goal := self._allowed_for_position(value, error)):
+            return value, 0
+        return None, float(min(Mpmath(53).context.log10(error / goal), DOUBLE_DIGITS))
 
     def _with_error(self, position: Exact, log_error: float, line: Line) -> tuple[Any, Any]:
         value, ctx = self._value_at(position, line), Mpmath(53).context
         error = ctx.exp(log_error)
         return value, (value * error if error < 1 else ctx.inf) if self._exponential else error
 
-    def _precise_quantile(self, mass: Exact, side: int) -> Any:
+    def _precise_quantile(self, mass: Exact, side: int, shortfall: float) -> Any:
         if not mass:
             end = self.line.ends[side > 0]
             return self._value_at(side * math.inf if end is None else end, self.line)
-        least = math.ceil((self.digits or DOUBLE_DIGITS + 2) - 0.3 * binary_exponent(mass)) - 1
+        if 2 * mass == 1 and (centre := self.line.integrand.centre_of_symmetry()) is not None:
+            return self._value_at(centre, self.line)  # between equal modes, no precision would find it
+        least = math.ceil((self.digits or DOUBLE_DIGITS + 2) + shortfall - 0.3 * binary_exponent(mass)) - 1
 
         def compute(line: Line) -> tuple[Any, Any]:
             guess = line.table().quantiles(np.array([float(mass)]), side)[0]

@@ -6,6 +6,8 @@ outlier at 10¹⁰⁰⁰ costs thousands of bits, while the other observations s
 """
 
 import math
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +20,8 @@ from credence.errors import AccuracyError, CredenceError
 from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr, raw, rounded_up
 from credence.formulas.running import MOST_BITS
 from credence.quadrature.integrand import LOG_TOLERANCE, Anchor, Integrand, Logs, Points
-from credence.quadrature.product import Product
+from credence.quadrature.product import Product, centre_of_symmetry
+from credence.quadrature.product_form import Powers, raised
 from credence.quadrature.terms import Terms
 
 _EPSILON = 2.0**-52
@@ -93,6 +96,8 @@ class ProductIntegrand(Integrand):
             fine = values.astype(object)
             fine[rows] = totals
             fine = fine - rounded
+            if vanishing.any():  # a finite value beside those that overflowed would pass for a peak
+                fine[fine < -sys.float_info.max] = -math.inf
             return Logs(reference, fine.astype(float), noise, fine)
 
     def _redone(
@@ -159,14 +164,17 @@ class ProductIntegrand(Integrand):
             sizes = np.abs(rounded) + errors / _EPSILON
             plain = np.max(sizes, axis=0) < 2.0**26 / self.size
             working = Mpfr(rounded_up(arithmetic.bits - 16 + math.log2(2 + np.max(sizes[:, plain].sum(axis=1)))))
-        total, product, start = working.number(0), 1, 0
+        powers: Powers = []
+        total, start = working.number(0), 0
         with working.active():
             offsets = points.offsets(working)
             for terms in self.terms:
                 if (columns := np.flatnonzero(plain[start : start + len(terms.counts)])).size:
-                    more, times = terms.split_sum(points, offsets, columns, working)
-                    total, product = more + total, times if isinstance(product, int) else product * times
+                    more, own = terms.split_sum(points, offsets, columns, working)
+                    total, powers = more + total, powers + own
                 start += len(terms.counts)
+            logs, product = raised(powers, working)
+            total = total + logs if np.ndim(logs) else total
         if not plain.all():
             mask, values = np.broadcast_to(~plain, sizes.shape), np.zeros(sizes.shape, object)
             with DOUBLES.active():
@@ -190,20 +198,20 @@ class ProductIntegrand(Integrand):
             np.broadcast_to(product, len(points))
         )
 
-    def log_at(self, position: Exact, bits: int) -> Any:
-        if (self.lower is not None and position < self.lower) or (self.upper is not None and position > self.upper):
-            return mpfr("-inf")
-        values: list[Any] = []
-        for terms in self.terms:
-            columns = [(terms.positions - position) / terms.scales, terms.covariates]
-            extra = int(terms.factor.counts.sum()).bit_length()
-            found = terms.compiled.precise(columns, bits + extra + 24, len(terms.counts))
-            largest = max((gmpy2.get_exp(value) for value in found if gmpy2.is_regular(value)), default=0)
-            if 24 < largest < MOST_BITS:
-                found = terms.compiled.precise(columns, bits + extra + largest, len(terms.counts))
-            values += zip(found, terms.factor.counts.tolist(), strict=True)
-        with Mpfr(max(value.precision for value, _ in values) + 64).active():
-            return sum(value * count for value, count in values)
+    def logs_at(self, positions: Sequence[Exact], bits: int) -> list[Any]:
+        totals = np.full(len(positions), mpfr("-inf"), object)
+        inside = np.flatnonzero([self.contains(position) for position in positions])
+        step = max(1, _BLOCK // self.size)
+        for rows in (inside[start : start + step] for start in range(0, len(inside), step)):
+            parts = [terms.at(np.array(positions, object)[rows], bits) for terms in self.terms]
+            with Mpfr(max(value.precision for part in parts for value in part.flat) + 64).active():
+                totals[rows] = sum(
+                    part.dot(terms.factor.counts.astype(object)) for part, terms in zip(parts, self.terms, strict=True)
+                )
+        return list(totals)
+
+    def centre_of_symmetry(self) -> Exact | None:
+        return centre_of_symmetry(self.terms)
 
 
 def _block(points: Points, start: int, size: int) -> Points:
@@ -215,11 +223,11 @@ def _block(points: Points, start: int, size: int) -> Points:
 
 def _totals(values: Array, errors: Array) -> tuple[Array, Array]:
     """Row sums. The errors of many terms are independent, and add in quadrature."""
-    ones = np.ones(values.shape[1])
-    if len(ones) <= 16:
-        return values @ ones, errors @ ones
+    worst = np.einsum("ij->i", errors)  # quicker than `sum` on short rows, and unlike `@` it wakes no threads
+    if values.shape[1] <= 16:
+        return np.einsum("ij->i", values), worst
     totals = values.sum(axis=1)
-    return totals, np.minimum(errors @ ones, 4 * np.sqrt((errors * errors) @ ones) + _EPSILON * np.abs(totals))
+    return totals, np.minimum(worst, 4 * np.sqrt(np.einsum("ij,ij->i", errors, errors)) + _EPSILON * np.abs(totals))
 
 
 def _as_reference(level: Any) -> Exact:

@@ -119,9 +119,20 @@ class Integrand(ABC):
         Values far below the reference may be rough in proportion, unless `sharp`.
         """
 
+    def logs_at(self, positions: Sequence[Exact], bits: int) -> list[Any]:
+        """log f at exact points, with an absolute error of 2^-bits."""
+        points = Points(positions, np.arange(len(positions)), *np.zeros((2, len(positions))))
+        return list(self.logs(points, mpq(0), sharp=True).values.tolist())
+
     def log_at(self, position: Exact, bits: int) -> Any:
-        """log f at one point, with an absolute error of 2^-bits."""
-        return float(self.logs(Points.around(position, np.zeros(1)), mpq(0), sharp=True).values[0])
+        return self.logs_at([position], bits)[0]
+
+    def contains(self, position: Exact) -> bool:
+        return (self.lower is None or position >= self.lower) and (self.upper is None or position <= self.upper)
+
+    def centre_of_symmetry(self) -> Exact | None:
+        """The point about which f is known to be symmetric, if there is one."""
+        return None
 
     def values(self, points: Points, reference: Exact, arithmetic: Arithmetic) -> Array:
         """f / exp(reference), to nearly the precision of `arithmetic`."""

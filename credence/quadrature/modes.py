@@ -1,14 +1,18 @@
 """The local maxima of a density, and the mass between the minima on either side of each."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
 
+from credence.errors import AccuracyError
 from credence.formulas.arithmetic import Array, Exact, Mpfr, bits_for
 from credence.quadrature.gauss import ORDER, double_rule
+from credence.quadrature.integrand import Integrand
 from credence.quadrature.line import DOUBLE_DIGITS, FLOORS, Line
 from credence.quadrature.panels import Chain, log_offsets
 from credence.quadrature.survey import Bracket, climb, vertex
@@ -16,6 +20,8 @@ from credence.quadrature.survey import Bracket, climb, vertex
 _RIPPLE = 1e-9
 _NEGLIGIBLE = -700
 _FARTHEST_OCTAVE = 1 << 20
+_MOST_BITS = 1 << 14
+Heights = Callable[[list[Exact]], list[Any]]
 
 
 def find_modes(line: Line, rate: int) -> list[tuple[Exact | float, Any]]:
@@ -71,39 +77,62 @@ def _turning_points(heights: Array) -> list[int]:
 def _extremum(line: Line, rate: int, sign: int, positions: list[Exact], corners: list[Exact]) -> Exact:
     """Where sign·log f is largest between the outer positions. On a plateau it is the middle."""
     digits = line.digits or DOUBLE_DIGITS
-    bits, span = 2 * bits_for(digits) + 64, positions[2] - positions[0]
+    step = (positions[2] - positions[0]) / 10 ** (digits + 2)
+    bits = 2 * bits_for(digits) + 64
+    while bits < _MOST_BITS:
+        heights = partial(_heights, line.integrand, rate, sign, bits)
+        if not line.integrand.is_precise:
+            return _rough_top(heights, positions, corners)
+        if (top := _top(heights, positions, corners, step, mpq(1, 1 << (bits - 8)))) is not None:
+            return top
+        centre = None if rate else line.integrand.centre_of_symmetry()
+        if centre is not None and positions[0] < centre < positions[2]:
+            return centre
+        bits *= 4
+    if sign < 0:  # only the masses depend on it
+        return positions[1]
+    raise AccuracyError("the top of a mode is too flat to locate; use the median or an interval instead")
 
-    def height(position: Exact) -> Any:
-        value = sign * line.integrand.log_at(position, bits)
-        return (
-            mpq(value) - sign * rate * position
-            if abs(value) < math.inf
-            else float(value)
-            if value == value
-            else -math.inf
-        )
 
-    def evaluate(_: Exact, others: list[Exact], sharp: bool) -> Array:
-        return np.array([height(position) for position in others], object)
+def _heights(integrand: Integrand, rate: int, sign: int, bits: int, positions: list[Exact]) -> list[Any]:
+    """sign·(log f − rate·θ), as rationals where it is finite."""
+    return [
+        sign * (mpq(log) - rate * x if abs(log) < math.inf else float(log)) if log == log else -math.inf
+        for x, log in zip(positions, integrand.logs_at(positions, bits), strict=True)
+    ]
 
-    at_corners = {corner: height(corner) for corner in corners}
-    top = max([height(positions[1]), *at_corners.values()])
-    level = [corner for corner, value in at_corners.items() if value == top or top - value < mpq(1, 1 << (bits - 8))]
-    middle = (level[0] + level[-1]) / 2 if level else positions[1]
-    if top == math.inf or (len(level) > 1 and abs(top - height(middle)) < mpq(1, 1 << (bits - 8))):
-        return middle
-    step = span / 10 ** (digits + 2)
-    if level and all(height(x) <= top for x in (level[0] - step, level[0] + step) if positions[0] <= x <= positions[2]):
-        return level[0]
+
+def _top(heights: Heights, positions: list[Exact], corners: list[Exact], step: Exact, noise: Exact) -> Exact | None:
+    """The highest point to within `step`, or None if rounding hides it."""
+
+    def stands_out(x: Exact) -> bool:
+        middle, *flanks = heights([x, *(y for y in (x - step, x + step) if positions[0] <= y <= positions[2])])
+        return all(flank < middle - noise for flank in flanks)
+
+    *at_corners, at_node = heights([*corners, positions[1]])
+    top = max([at_node, *at_corners])
+    level = [corner for corner, height in zip(corners, at_corners, strict=True) if height >= top - noise]
+    if level:
+        middle = (level[0] + level[-1]) / 2
+        if top == math.inf or (len(level) > 1 and abs(top - heights([middle])[0]) < noise):
+            return middle
+        if stands_out(level[0]):
+            return level[0]
 
     def done(bracket: Bracket) -> bool:
-        if not line.integrand.is_precise:  # rounding hides the top itself; a parabola through its flanks finds it
-            return bool(bracket[1][1] - min(bracket[0][1], bracket[2][1]) < 1e-8)
-        return bool(bracket[2][0] - bracket[0][0] < step)
+        return bool(bracket[2][0] - bracket[0][0] < step / 4 or _drop(bracket) < noise)
 
-    samples, best = climb(evaluate, positions, done)
-    return (
-        samples[best][0]
-        if line.integrand.is_precise or not 0 < best < len(samples) - 1
-        else vertex(samples[best - 1 : best + 2])
-    )
+    samples, best = climb(lambda _, others, sharp: heights(others), positions, done)
+    return samples[best][0] if stands_out(samples[best][0]) else None
+
+
+def _rough_top(heights: Heights, positions: list[Exact], corners: list[Exact]) -> Exact:
+    """In doubles rounding hides a smooth top itself, but a parabola through its flanks finds it."""
+    samples, best = climb(lambda _, others, sharp: heights(others), positions, lambda bracket: _drop(bracket) < 1e-8)
+    top = vertex(samples[best - 1 : best + 2]) if 0 < best < len(samples) - 1 else samples[best][0]
+    candidates = [*corners, top]
+    return candidates[int(np.argmax(heights(candidates)))]
+
+
+def _drop(bracket: Bracket) -> Any:
+    return bracket[1][1] - min(bracket[0][1], bracket[2][1])

@@ -19,6 +19,8 @@ from credence.quadrature.integrand import Anchor, Points, split_exactly
 
 LOG_2 = math.log(2)
 _OUTER_OCTAVES = 128
+_SHOULDER = (1, 3, 5)
+"""Extra edges, in octaves from an anchor's width, where a density bends most. They usually save a round of cuts."""
 
 
 class Panel(NamedTuple):
@@ -67,14 +69,17 @@ class Layout:
         panels = []
         for arm, core in enumerate(self.cores):
             if arm in self.endless:
-                turn = max(0, binary_exponent(self.extent / self.units[arm]) - 1)
-                edges = _from_both_ends(0, turn) + [turn + step for step in _doublings(_OUTER_OCTAVES)]
+                turn = max(2.0, binary_exponent(self.extent / self.units[arm]) - 1.0)
+                edges = _from_both_ends(0.0, turn) + [turn + step for step in _doublings(_OUTER_OCTAVES)]
             elif 0 < arm < len(self.cores) - 1:
-                edges = _from_both_ends(core, 0)
+                edges = _from_both_ends(core, 0.0)
             else:
                 continue
             panels += [Panel(arm, 0.0, 1.0, core), *(Panel(arm, a, b) for a, b in pairwise(edges))]
         return sorted(panels, key=Panel.order)
+
+    def touches_singularity(self, panel: Panel) -> bool:
+        return panel.start == 0 and panel.is_linear and self.anchors[panel.arm // 2].singular
 
     def inward(self, panel: Panel) -> list[Panel]:
         """Replace the panel that touches a singular anchor by ever longer ones in log t."""
@@ -123,10 +128,10 @@ class Layout:
         carried = np.floor(octaves)
         mantissa = self.mantissas[arm] * np.where(linear, s, np.exp2(octaves - carried))
         exponent = self.exponents[arm] + np.where(linear, shift, whole + carried)
-        index = np.broadcast_to(arm // 2, s.shape)
+        index = np.repeat(arm // 2, s.shape[1])
         with np.errstate(divide="ignore"):
             stretch = length * np.where(linear, 1 / s, LOG_2)
-        return Points(self.positions, index.ravel(), mantissa.ravel(), exponent.ravel()), stretch
+        return Points(self.positions, index, mantissa.ravel(), exponent.ravel()), stretch
 
 
 def log_offsets(points: Points) -> Array:
@@ -145,7 +150,8 @@ def _doublings(limit: float) -> list[float]:
 def _from_both_ends(start: float, stop: float) -> list[float]:
     steps = _doublings((stop - start) * 0.45)
     middle = [(start + stop) // 2] if stop - start - 2 * max(steps, default=0) > 1.5 * max(steps, default=2) else []
-    return sorted({float(start), float(stop), *middle, *(start + s for s in steps), *(stop - s for s in steps)})
+    shoulder = [start + step for step in _SHOULDER if start + step < stop]
+    return sorted({start, stop, *middle, *shoulder, *(start + s for s in steps), *(stop - s for s in steps)})
 
 
 class Chain:

@@ -74,7 +74,7 @@ class PreciseMesh:
         return np.nan_to_num(needed, neginf=0).max(axis=1) / trusted + 3
 
     def _trusted(self, panel: Panel) -> float:
-        return 1 if panel.start == 0 and panel.is_linear and self.layout.singular[panel.arm] else _TRUSTED_DEGREES
+        return 1 if self.layout.touches_singularity(panel) else _TRUSTED_DEGREES
 
     def _planned(self, panel: Panel, order: float) -> list[tuple[Panel, int]]:
         if order <= self.largest_order * (_TRUSTED_DEGREES / self._trusted(panel)):

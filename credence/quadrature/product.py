@@ -1,5 +1,6 @@
 """An integrand that is a product of factors, each a formula evaluated once for each of many sources."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -9,7 +10,9 @@ import numpy as np
 import sympy as sp
 from gmpy2 import mpq
 
+from credence.budget import guarded
 from credence.formulas.arithmetic import Array, Exact, bits_for, rational
+from credence.formulas.build import exponential, substitute
 from credence.formulas.compile import compiled
 from credence.formulas.symbols import Z
 from credence.quadrature.integrand import Anchor
@@ -110,7 +113,8 @@ class Sources:
         return self.positions if z == 0 else self.positions - self.scales * self.numbers(z)
 
     def widths(self, width: sp.Expr) -> Array:
-        return np.resize(abs(self.scales * self.numbers(width)), len(self.factor))
+        sizes = abs(self.scales * self.numbers(width))
+        return sizes if len(sizes) > 1 else sizes.repeat(len(self.factor))
 
     def support(self) -> tuple[Exact | None, Exact | None]:
         ends = self.factor.shape.support
@@ -137,6 +141,44 @@ class Sources:
                 Anchor(*pair, True) for point in points for pair in zip(self.where(point), narrowest, strict=True)
             ]
         return [anchor for anchor in anchors if anchor.width]
+
+
+def centre_of_symmetry(sources: Sequence[Sources]) -> Exact | None:
+    """The point about which the sources mirror each other, if they do."""
+    counts: Counter[tuple[sp.Expr, Exact, Exact]] = Counter()
+    for each in sources:
+        shape = each.factor.shape
+        if shape.support == LINE and not shape.log_kernel.free_symbols:
+            continue
+        if (even := _as_even(shape)) is None:
+            return None
+        scales = np.resize(abs(each.scales), len(each.factor))
+        for position, scale, count in zip(each.where(even[0]), scales, each.factor.counts.tolist(), strict=True):
+            counts[even[1], position, scale] += count
+    if not counts:
+        return None
+    twice = min(key[1] for key in counts) + max(key[1] for key in counts)
+    mirrored = Counter({(form, twice - position, scale): count for (form, position, scale), count in counts.items()})
+    return twice / 2 if mirrored == counts else None
+
+
+@lru_cache(maxsize=256)
+def _as_even(shape: Shape) -> tuple[sp.Expr, sp.Expr] | None:
+    """The centre of a symmetric shape, and its kernel and support about that centre."""
+    if shape.log_kernel.has(COVARIATE) or any(end.free_symbols for end in shape.support):
+        return None
+    for centre in (sp.S.Zero, *(centre for centre, _ in shape.landmarks)):
+        right, left = (substitute(shape.log_kernel, {Z: centre + sign * Z}) for sign in (1, -1))
+        if shape.support[1] - centre == centre - shape.support[0] and _are_equal(right, left):
+            return centre, sp.Tuple(right, shape.support[1] - centre)
+    return None
+
+
+def _are_equal(first: sp.Expr, second: sp.Expr) -> bool:
+    """Whether they are seen to be, perhaps as logarithms of one rational function of exp(Z), like the logistic's."""
+    if first == second or not first.has(sp.exp) or any(abs(n) > 20 for n in first.atoms(sp.Rational)):
+        return bool(first == second)
+    return bool(guarded(sp.cancel, exponential(sp.expand_mul(first - second))) == 1)
 
 
 @lru_cache(maxsize=256)

@@ -1,23 +1,28 @@
 """The terms of one factor at many points: in doubles, one by one in MPFR, or all together as a product."""
 
 import math
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from credence.formulas.arithmetic import DOUBLES, Arithmetic, Array, Exact, Mpfr
+from credence.formulas.build import substitute
 from credence.formulas.compile import compiled
-from credence.formulas.program import Program, program_of
-from credence.formulas.running import run, settle
-from credence.formulas.stable import log1p, logabs, stable
+from credence.formulas.pieces import restricted
+from credence.formulas.program import Program
+from credence.formulas.running import Allowed, run, settle
 from credence.formulas.symbols import Z
 from credence.quadrature.integrand import Points
 from credence.quadrature.product import COVARIATE, Factor, Sources
+from credence.quadrature.product_form import Powers, product_form
 
 _LONG = 64
-_REMEMBERED = 1 << 20
+_REMOTE = 1 << 20
+_MODEST = 1 << 12
+_FAR_OUT = 1e300
 _SYMBOLS = (Z, COVARIATE)
 
 
@@ -32,7 +37,8 @@ class Terms(Sources):
         self.rounded_scales = factor.scales.floats()
         self.unit = len(factor.scales) == 1 and factor.scales.values[0] in (1, -1) and int(self.rounded_scales[0])
         self._origins: dict[sp.Expr, Array] = {}
-        self._rounded: dict[tuple[sp.Expr, Exact], Array] = {}
+        self._tables: dict[sp.Expr, tuple[Sequence[Exact], Array]] = {}
+        self._is_long = len(factor) >= _LONG and factor.positions.are_doubles and factor.covariates is None
 
     def origins(self, root: sp.Expr) -> Array:
         if root not in self._origins:
@@ -41,19 +47,23 @@ class Terms(Sources):
 
     def distances(self, root: sp.Expr, anchor: Exact) -> Array:
         """From the anchor to where each source's argument is `root`, rounded."""
-        if (distances := self._rounded.get((root, anchor))) is None:
-            if len(self._rounded) * (len(self.counts) + 64) > _REMEMBERED:
-                self._rounded.clear()
-            distances = self._rounded[root, anchor] = self._less(root, anchor)
-        return distances
-
-    def _less(self, root: sp.Expr, anchor: Exact) -> Array:
         factor = self.factor
-        if len(factor) < _LONG or not factor.positions.are_doubles or factor.covariates is not None:
+        if not self._is_long:
             return DOUBLES.rationals(self.origins(root) - anchor)
         if len(factor.scales) == 1:
             return factor.positions.minus(anchor + self.scales[0] * self.numbers(root)[0], self.bits)
         return factor.positions.minus(anchor, self.bits) - self.rounded_scales * float(root)
+
+    def _distance_table(self, root: sp.Expr, anchors: Sequence[Exact]) -> Array:
+        """`distances`, with a row for each anchor. A mesh asks for the same ones again and again."""
+        known, table = self._tables.get(root, (None, None))
+        if known is not anchors:
+            if self._is_long:
+                table = np.array([self.distances(root, anchor) for anchor in anchors])
+            else:
+                table = DOUBLES.rationals((self.origins(root) - np.array(anchors, object)[:, None]).ravel())
+            self._tables[root] = anchors, table
+        return table.reshape(len(anchors), -1)
 
     def _over_scale(self, distances: Array, scales: Array) -> Array:
         return distances if self.unit == 1 else -distances if self.unit else distances / scales
@@ -67,7 +77,7 @@ class Terms(Sources):
         def one(symbol: int, root: sp.Expr) -> Array:
             if symbol:
                 return DOUBLES.rationals(self._covariates(root))[None, :]
-            distances = np.array([self.distances(root, anchor) for anchor in points.anchors])[points.index]
+            distances = self._distance_table(root, points.anchors)[points.index]
             residuals = distances - offsets[:, None]
             if points.stray:
                 residuals[np.abs(residuals) * 1024 < np.abs(distances)] = math.nan
@@ -80,85 +90,110 @@ class Terms(Sources):
             values, errors = np.broadcast_to(values, shape), np.broadcast_to(errors, shape)
         return (values * self.counts, errors * self.counts) if self.has_ties else (values, errors)
 
-    def settled(self, points: Points, rows: Array, columns: Array, bits: Array, allowed: Any) -> tuple[Array, Array]:
+    def settled(
+        self, points: Points, rows: Array, columns: Array, bits: Array, allowed: Allowed
+    ) -> tuple[Array, Array]:
         """Some terms in MPFR, and log₂ of their errors. See `settle`."""
-        program, counts = self.compiled.program, self.factor.counts[columns]
-        extra = np.log2(counts)
-
-        def inputs(arithmetic: Arithmetic, elements: Array) -> list[Array]:
-            chosen, source = points.take(rows[elements]), columns[elements]
-            pairs, pair_of = np.unique(chosen.index * len(self.counts) + source, return_inverse=True)
-            anchors = np.array(chosen.anchors, object)[pairs // len(self.counts)]
-            offsets = chosen.offsets(arithmetic)
-            scales = arithmetic.rationals(self.scales)[source if len(self.scales) > 1 else [0]]
-
-            def one(symbol: int, root: sp.Expr) -> Array:
-                if symbol:
-                    return arithmetic.rationals(self._covariates(root)[source])
-                exact = self.origins(root)[pairs % len(self.counts)] - anchors
-                holder = arithmetic
-                if points.stray and isinstance(arithmetic, Mpfr):  # the offset may cancel most of the distance
-                    holder = Mpfr(
-                        arithmetic.bits + max(q.numerator.bit_length() + q.denominator.bit_length() for q in exact)
-                    )
-                distances = holder.rationals(exact)
-                return self._over_scale(distances[pair_of] - offsets, scales)
-
-            return [one(*each) for each in program.inputs]
-
-        def allowed_each(size: Array, elements: Array) -> Array:
-            return allowed(size + extra[elements], elements) - extra[elements]
-
-        values, errors = settle(program, inputs, bits, allowed_each)
+        counts = self.factor.counts[columns]
+        extra, values, errors = np.log2(counts), np.empty(len(rows), object), np.empty(len(rows))
+        # The sign of the argument, where the point is so far out that the sources' positions are nothing beside it.
+        is_remote = (
+            (points.exponent[rows] > _REMOTE) & (self.covariates is None) & (not self.compiled.program.doubles_only)
+        )
+        signs = np.where(is_remote, np.where((points.mantissa[rows] > 0) == self.factor.is_mirrored, 1, -1), 0)
+        for sign in np.unique(signs).tolist():
+            own = np.flatnonzero(signs == sign)
+            program = _on_log_scale(self.factor.shape.log_kernel, sign) if sign else self.compiled.program
+            inputs = partial(self._log_inputs if sign else self._inputs, program, points.take(rows[own]), columns[own])
+            values[own], errors[own] = settle(program, inputs, bits[own], partial(_each, allowed, own, extra))
         many = np.flatnonzero(counts > 1)
         with Mpfr(max((value.precision for value in values[many]), default=0) + 64).active():
             values[many] *= counts[many].astype(object)
         return values, errors + extra
 
-    def split_sum(self, points: Points, offsets: Array, columns: Array, arithmetic: Mpfr) -> tuple[Any, Any]:
-        """(s, p) with s + log p the sum over these columns. One power of a product replaces many logarithms."""
-        program, constant, powers = _as_product(self.factor.shape.log_kernel)
-        scales = arithmetic.numbers(self.scales[columns] if len(self.scales) > 1 else self.scales)
+    def _inputs(
+        self, program: Program, points: Points, sources: Array, arithmetic: Arithmetic, elements: Array
+    ) -> list[Array]:
+        chosen, source = points.take(elements), sources[elements]
+        pairs, pair_of = np.unique(chosen.index * len(self.counts) + source, return_inverse=True)
+        anchors = np.array(chosen.anchors, object)[pairs // len(self.counts)]
+        offsets, scales = chosen.offsets(arithmetic), self._scales_of(source, arithmetic)
 
         def one(symbol: int, root: sp.Expr) -> Array:
             if symbol:
-                return arithmetic.numbers(self._covariates(root)[columns])[None, :]
+                return arithmetic.rationals(self._covariates(root)[source])
+            exact = self.origins(root)[pairs % len(self.counts)] - anchors
+            holder = arithmetic
+            if points.stray and isinstance(arithmetic, Mpfr):  # the offset may cancel most of the distance
+                holder = Mpfr(
+                    arithmetic.bits + max(q.numerator.bit_length() + q.denominator.bit_length() for q in exact)
+                )
+            return self._over_scale(holder.rationals(exact)[pair_of] - offsets, scales)
+
+        return [one(*each) for each in program.inputs]
+
+    def _log_inputs(
+        self, program: Program, points: Points, sources: Array, arithmetic: Arithmetic, elements: Array
+    ) -> list[Array]:
+        chosen, log = points.take(elements), arithmetic.function("logabs")
+        ratios = arithmetic.rationals(chosen.mantissa) / self._scales_of(sources[elements], arithmetic)
+        sizes = log(ratios) + arithmetic.rationals(chosen.exponent) * arithmetic.number(sp.log(2))
+        return [sizes - arithmetic.number(root) for _, root in program.inputs]
+
+    def _scales_of(self, sources: Array, arithmetic: Arithmetic) -> Array:
+        return arithmetic.rationals(self.scales)[sources if len(self.scales) > 1 else [0]]
+
+    def at(self, positions: Array, bits: int) -> Array:
+        """One observation's term at exact points, to within 2^-bits over the number of observations."""
+        arguments = (self.positions - positions[:, None]) / self.scales
+        columns = [arguments.ravel(), None if self.covariates is None else np.tile(self.covariates, len(positions))]
+        bits += int(self.factor.counts.sum()).bit_length()
+        return self.compiled.precise(columns, bits, arguments.size, absolute=True).reshape(arguments.shape)
+
+    def split_sum(self, points: Points, offsets: Array, columns: Array, arithmetic: Mpfr) -> tuple[Any, Powers]:
+        """The sum over these columns as s + Σ power · log base: s, and the base for each power."""
+        form = product_form(self.factor.shape.log_kernel)
+        scales = arithmetic.rationals(self.scales[columns] if len(self.scales) > 1 else self.scales)
+        exp = arithmetic.function("exp")
+
+        def distances(root: sp.Expr) -> Array:
             exact = self.origins(root)[columns] - np.array(points.anchors, object)[:, None]
-            distances = arithmetic.rationals(exact.ravel()).reshape(exact.shape)[points.index]
-            if self.unit == -1:
-                return offsets[:, None] - distances
-            return self._over_scale(distances - offsets[:, None], scales)
+            return arithmetic.rationals(exact.ravel()).reshape(exact.shape)
+
+        def one(symbol: int, root: sp.Expr) -> Array:
+            if symbol == 1:
+                return arithmetic.numbers(self._covariates(root)[columns])[None, :]
+            if symbol == 0 and self.unit == -1:
+                return offsets[:, None] - distances(root)[points.index]
+            if symbol == 0:
+                return self._over_scale(distances(root)[points.index] - offsets[:, None], scales)
+            rates = arithmetic.number(form.rates[symbol - 2]) / scales
+            near, far = distances(sp.S.Zero) * rates, offsets[:, None] * rates
+            if max(abs(near).max(), abs(far).max()) > _MODEST:
+                return exp(near[points.index] - far)
+            return exp(near)[points.index] * exp(-far)  # one exponential for each point, not each source too
 
         counts = self.factor.counts[columns].astype(object)
         many = np.flatnonzero(counts > 1)
-        outputs = run(program, arithmetic, [one(*each) for each in program.inputs])
+        outputs = run(form.program, arithmetic, [one(*each) for each in form.program.inputs])
         rest, *bases = (np.array(np.broadcast_to(output, (len(points), len(columns)))) for output in outputs)
-        total, product = arithmetic.number(constant) * counts.sum(), 1
-        if program.steps[program.outputs[0]].operation != "constant":
+        total = arithmetic.number(form.constant) * counts.sum()
+        if form.program.steps[form.program.outputs[0]].operation != "constant":
             rest[:, many] *= counts[many]
             total = rest.sum(axis=1) + total
-        for base, power in zip(bases, powers, strict=True):
+        for base in bases:
             base[:, many] **= counts[many]
-            together = base.prod(axis=1)
-            if power.is_Rational and power.q <= 2:
-                product = product * (arithmetic.function("sqrt")(together) if power.q == 2 else together) ** int(
-                    power.p
-                )
-            else:
-                total = arithmetic.number(power) * arithmetic.function("log")(together) + total
-        return total, product
+        return total, [(power, base.prod(axis=1)) for power, base in zip(form.powers, bases, strict=True)]
+
+
+def _each(allowed: Allowed, numbering: Array, log_counts: Array, size: Array, elements: Array) -> Array:
+    """What `allowed` leaves for one of several equal observations."""
+    chosen = numbering[elements]
+    return allowed(size + log_counts[chosen], chosen) - log_counts[chosen]
 
 
 @lru_cache(maxsize=256)
-def _as_product(log_kernel: sp.Expr) -> tuple[Program, sp.Expr, list[sp.Expr]]:
-    """Write it as constant + rest + Σ powerⱼ · log baseⱼ. The program gives the rest, then the bases."""
-    constant, varying = stable(log_kernel).as_independent(*_SYMBOLS, as_Add=True)
-    rest, bases, powers = [], [], []
-    for term in sp.Add.make_args(varying):
-        power, call = term.as_independent(*_SYMBOLS, as_Add=False)
-        if call.func in (log1p, logabs):
-            bases.append(1 + call.args[0] if call.func == log1p else sp.Abs(call.args[0], evaluate=False))
-            powers.append(power)
-        else:
-            rest.append(term)
-    return program_of((sp.Add(*rest), *bases), _SYMBOLS), constant, powers
+def _on_log_scale(log_kernel: sp.Expr, sign: int) -> Program:
+    """The kernel at sign·exp(Z), for a large Z. MPFR can hold that logarithm when it cannot hold the point."""
+    branch = restricted(log_kernel, (_FAR_OUT, math.inf) if sign > 0 else (-math.inf, -_FAR_OUT))
+    return compiled(substitute(branch, {Z: sign * sp.exp(Z)}), (Z,)).program
