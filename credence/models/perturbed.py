@@ -148,7 +148,7 @@ def _one_parameter(
     if given and other_weight is not None:
         discrete = isinstance(model, Model) and model.likelihood.law.discrete
         weight_path = _weight_path(given, Weight.read(other_weight, domain), kind, discrete)
-    return OneParameter(observed, prior_path, other is not None, weight_path)
+    return OneParameter(observed, prior_path, weight_path)
 
 
 def _likelihood_contaminant(model: Model, given: object) -> Likelihood | str | None:

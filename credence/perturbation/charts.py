@@ -4,7 +4,7 @@ In the standard form of a location or scale model nothing depends on θ, so one 
 each half of an interval, is put on the log scale, where poles and very heavy tails are harmless.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 
 import numpy as np
@@ -18,7 +18,7 @@ from credence.formulas.enclosure import domain_of
 from credence.formulas.logarithm import log_of, open_logarithms
 from credence.formulas.pieces import restricted
 from credence.formulas.symbols import Z
-from credence.perturbation.laws import THETA, Law, Score, Weight, split_off
+from credence.perturbation.laws import THETA, Law, Score, Weight, split_off, with_theta
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,13 @@ class Chart:
     def varies(self) -> bool:
         """Whether the law of the score depends on θ, apart from its level."""
         return any(part.has(THETA) for part in (self.kernel, self.score, *self.lower, *self.upper))
+
+
+@lru_cache(maxsize=256)
+def measured_from(chart: Chart, origin: sp.Expr) -> Chart:
+    """The chart in which THETA stands for θ − `origin`."""
+    parts = (getattr(chart, field.name) for field in fields(chart))
+    return Chart(*(with_theta(part, origin + THETA) for part in parts)) if origin else chart
 
 
 @dataclass(frozen=True)
@@ -102,11 +109,22 @@ def _is_scale(law: Law) -> bool:
 def _is_very_heavy(law: Law, linear: Coordinate) -> bool:
     """Whether a tail keeps mass beyond the range of doubles."""
     kernel, _ = split_off(linear.pulled(law.log_density), Z)
-    ends = [end for end in law.support if end.is_infinite and not kernel.has(THETA)]
+    ends = [end for end in law.support if end.is_infinite]
+    if kernel.has(THETA):  # then it is enough that θ sets the power of a tail
+        parts = (term.as_independent(Z, as_Add=False) for term in sp.Add.make_args(kernel))
+        return bool(ends) and any(power.has(THETA) and isinstance(base, sp.log) for power, base in parts)
     try:
         return not all(integrable(kernel + sp.log(X) / 4, X, where={Z: sp.sign(end) * X}) for end in ends)
     except (Unsettled, Oscillates):
         return False  # only the choice of coordinate is at stake; quadrature checks its own reach
+
+
+def _folded(kernel: sp.Expr) -> sp.Expr:
+    """The Jacobian's Z moved into the branches of a kernel, where a very heavy tail cancels it exactly."""
+    pieces = next((term for term in sp.Add.make_args(kernel) if isinstance(term, sp.Piecewise)), None)
+    if pieces is None or Z not in kernel.args:
+        return kernel
+    return kernel - pieces - Z + build.piecewise((value + Z, condition) for value, condition in pieces.args)
 
 
 @lru_cache(maxsize=256)
@@ -126,7 +144,7 @@ def charts_of(law: Law, score: Score, weight: Weight | None) -> tuple[Chart, ...
             continue
         charts.append(
             Chart(
-                *split_off(coordinate.pulled(log_density) + jacobian, Z),
+                *split_off(_folded(coordinate.pulled(log_density) + jacobian), Z),
                 *split_off(coordinate.pulled(score.expr), Z),
                 lower,
                 upper,

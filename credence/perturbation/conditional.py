@@ -7,8 +7,9 @@ ends and kinks, and by Poisson summation the second is exact to rounding, howeve
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import sympy as sp
 
 from credence.errors import AccuracyError
 from credence.formulas.symbols import Z
-from credence.perturbation.charts import Chart, charts_of
+from credence.perturbation.charts import Chart, charts_of, measured_from
 from credence.perturbation.laws import (
     ANCHOR,
     OFFSET,
@@ -32,8 +33,8 @@ from credence.perturbation.laws import (
 from credence.quadrature.batch import integrate_rows
 from credence.quadrature.batch_panels import Array
 
-Functions = Callable[[Array, Array], Sequence[Array]]
-"""From rows and the scores there, less each row's `centre`: the functions whose expectations must converge."""
+Functions = Callable[[Array], Sequence[Array]]
+"""From the scores, less each row's `centre`: the functions whose expectations must converge."""
 
 _TOLERANCE, _LOOSEST, _ACCEPTED = 1e-10, 0.1, 100
 _NUDGES = np.array([1e-9, -1e-9, 0.4, -0.4])  # never on a jump, where rounding would decide the side
@@ -43,8 +44,11 @@ _RUNGS = np.array([6.0, 12, 24, 70]), np.array([300, 1e4, 1e6, 1e9]), 10.0 ** np
 _SHORT_SUM, _TERMS, _WINDOW_EDGE, _WINDOW_WIDTH = 300, 40, 22.0, 2.2
 
 
-def _square(_: Array, scores: Array) -> list[Array]:
-    return [scores**2]
+class Levels(NamedTuple):
+    """log E[w | θ] and the mean of the score, each up to a constant."""
+
+    log_mass: sp.Expr
+    mean: sp.Expr
 
 
 @dataclass(frozen=True)
@@ -198,7 +202,7 @@ class _Counts(_Rows):
 
     def _terms(self, counts: Array, log_factor: Array | float) -> _Part:
         row = np.arange(len(self.theta))[:, None]
-        anchor, offset = np.zeros(row.shape), np.broadcast_to(counts, (len(row), len(counts)))
+        anchor, offset = counts[None], np.zeros((1, 1))
         return _Part(row, anchor, offset, self.log_density(row, anchor, offset) + log_factor, 0.0)
 
 
@@ -207,24 +211,37 @@ class Conditional:
     """The score of a new observation, drawn from `law` and recorded in proportion to `weight`."""
 
     law: Law
-    score: Score = Score(sp.S.Zero)  # noqa: RUF009 (it is frozen)
+    score: Score = field(default_factory=Score)
     weight: Weight | None = None
 
     @cached_property
     def charts(self) -> tuple[Chart, ...]:
         return charts_of(self.law, self.score, self.weight)
 
+    def without_score(self) -> "Conditional":
+        return replace(self, score=Score())
+
     @cached_property
-    def levels(self) -> tuple[sp.Expr, sp.Expr] | None:
-        """log E[w | θ] and the score's mean, up to constants, if θ changes the law of the score in no other way."""
-        found = {(split_off(c.level, THETA)[0], split_off(c.score_level, THETA)[0]) for c in self.charts}
+    def levels(self) -> Levels | None:
+        """Closed forms, if θ changes the law of the score in no other way."""
+        found = {Levels(split_off(c.level, THETA)[0], split_off(c.score_level, THETA)[0]) for c in self.charts}
         return found.pop() if len(found) == 1 and not any(chart.varies for chart in self.charts) else None
 
-    def draws(self, theta: Array, slack: Array | float = 1.0, functions: Functions = _square) -> Draws:
-        """The law of the score at each θ, with errors up to `slack` times the usual."""
+    @property
+    def kinks(self) -> set[sp.Expr]:
+        """The θ at which two kinks or ends pass each other at a steady pace. An average is not analytic there."""
+        edges = ([p for p in (*c.breakpoints, *c.lower, *c.upper) if not p.is_infinite] for c in self.charts)
+        gaps = [first - second for points in edges for first, second in combinations(points, 2)]
+        slopes = [(gap, gap.diff(THETA)) for gap in gaps if gap.has(THETA)]
+        return {-gap.xreplace({THETA: sp.S.Zero}) / slope for gap, slope in slopes if slope and slope.is_number}
+
+    def draws(
+        self, theta: Array, slack: Array | float = 1.0, functions: Functions = lambda _: [], origin: sp.Expr = sp.S.Zero
+    ) -> Draws:
+        """The law of the score at each `origin` + θ, with errors up to `slack` times the usual."""
         kind, slacks = _Counts if self.law.discrete else _Rows, np.broadcast_to(slack, theta.shape)
         with np.errstate(all="ignore"):
-            charts = [kind(chart, theta, slacks) for chart in self.charts]
+            charts = [kind(measured_from(chart, origin), theta, slacks) for chart in self.charts]
             best = np.argmax([rows.log_height for rows in charts], axis=0), np.arange(len(theta))
             height = np.array([rows.log_height for rows in charts])[best]
             centre = np.array([rows.score_there for rows in charts])[best]
@@ -251,7 +268,7 @@ def _points(rows: _Rows, height: Array, centre: Array, functions: Functions) -> 
         return np.asarray(rows.change(rows.score, row, anchor, offset) + (rows.score_there - centre)[row])
 
     def weights(row: Array, anchor: Array, offset: Array) -> Sequence[Array]:
-        return functions(row, scores(row, anchor, offset))
+        return functions(scores(row, anchor, offset))
 
     found = []
     for part in rows.parts(weights if rows.score != 0 else None):

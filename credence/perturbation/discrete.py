@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from credence.errors import DensityError
-from credence.formulas.build import log_gamma, logarithm
+from credence.formulas.build import absolute, log_gamma, logarithm
 from credence.formulas.logarithm import log_of
 from credence.formulas.symbols import Z
 
@@ -28,8 +28,8 @@ def _log_choose(n: sp.Expr) -> sp.Expr:
 
 
 def _log_complement(p: sp.Expr) -> sp.Expr:
-    """log(1 − p), over a common denominator so that a p near 1 loses nothing."""
-    return log_of(sp.together(1 - p))
+    """log(1 − p), in factors so that a p near 1 loses nothing."""
+    return log_of(sp.factor(1 - p) if p.is_rational_function() else sp.together(1 - p))
 
 
 def _binomial(n: sp.Expr, p: sp.Expr) -> Counts:
@@ -47,8 +47,8 @@ def _log_rising(a: sp.Expr, steps: sp.Expr) -> sp.Expr:
 
 
 def _beta_binomial(n: sp.Expr, alpha: sp.Expr, beta: sp.Expr) -> Counts:
-    total = alpha + beta
-    log_mass = _log_choose(n) + _log_rising(alpha, Z) + _log_rising(beta, n - Z) - _log_rising(total, n)
+    total, failures = alpha + beta, absolute(n - Z)  # a term of its own, so that a tiny beta is not added to n first
+    log_mass = _log_choose(n) + _log_rising(alpha, Z) + _log_rising(beta, failures) - _log_rising(total, n)
     variance = n * alpha * beta * (total + n) / (total**2 * (total + 1))
     return Counts(log_mass, n, n * alpha / total, variance, (alpha, beta))
 

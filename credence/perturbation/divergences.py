@@ -1,9 +1,11 @@
 """φ-divergences, ∫φ(dP/dQ) dQ for a convex φ with φ(1) = 0."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
+from numpy.polynomial import Chebyshev
 
 from credence.errors import CredenceError
 from credence.formulas import build
@@ -15,6 +17,7 @@ from credence.quadrature.batch_panels import Array
 
 _NAMED = {"kl": "t*log(t)", "hellinger": "(sqrt(t) - 1)^2", "chi2": "(t - 1)^2"}
 _T = sp.Symbol("t", positive=True)
+_NEAR, _DEGREE = 1 / 32, 11
 
 
 @dataclass(frozen=True)
@@ -41,5 +44,13 @@ class Phi:
         excess = open_logarithms(build.substitute(phi - slope * (_T - 1), {_T: sp.exp(Z)}))
         return cls(str(text), excess, float(curvature))
 
+    @cached_property
+    def _near_one(self) -> Chebyshev:
+        """excess/Z² for a small Z, where the formula itself cancels."""
+        return Chebyshev.interpolate(compile_expression(self.excess / Z**2, [Z]), _DEGREE, (-_NEAR, _NEAR))
+
     def __call__(self, log_ratio: Array) -> Array:
-        return np.asarray(compile_expression(self.excess, [Z])(log_ratio))
+        values, near = np.empty(log_ratio.shape), np.abs(log_ratio) < _NEAR
+        values[near] = log_ratio[near] ** 2 * self._near_one(log_ratio[near])
+        values[~near] = compile_expression(self.excess, [Z])(log_ratio[~near])
+        return values

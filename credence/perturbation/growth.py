@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from credence.asymptotics import Oscillates, Unsettled, bounded, limit
+from credence.asymptotics import Oscillates, Unsettled, limit
 from credence.densities import Density
 from credence.densities.constants import Support, by_value, known_order
-from credence.densities.ends import X, is_integrable, path_to
+from credence.densities.ends import Approach, X, doubtful_approaches, is_integrable, path_to
 from credence.densities.singularities import inner_point
 from credence.formulas import build
 from credence.formulas.symbols import Z
 from credence.perturbation.charts import Chart
 from credence.perturbation.conditional import Conditional
 from credence.perturbation.laws import THETA
+from credence.posterior import Problem
 
 _GENERIC = sp.Rational(5, 13), sp.Rational(17, 11)
 
@@ -41,15 +42,27 @@ def _is_finite(chart: Chart, power: int, theta: sp.Expr, discrete: bool) -> bool
     low, high = max(map(fixed, chart.lower), key=by_value), min(map(fixed, chart.upper), key=by_value)
     if known_order(low, high) != -1:
         return True
-    inner = [p for p in map(fixed, chart.breakpoints) if known_order(low, p) == known_order(p, high) == -1]
     kernel, score = fixed(chart.kernel), fixed(chart.score)
-    size = power * build.logarithm(1 + score**2) / 2
-    for point, side in [(low, 1), (high, -1), *((point, side) for point in inner for side in (-1, 1))]:
-        if not point.is_infinite and (discrete or (power and bounded(score, X, where=path_to(point, side)))):
-            continue
-        if not is_integrable(kernel + size, point, side):
-            return False
-    return True
+    ends = [(end, side) for end, side in ((low, 1), (high, -1)) if end.is_infinite]
+    poles = [] if discrete else _possible_poles(score if power else kernel, (low, high))
+    return all(is_integrable(kernel + power * _log_size(score), *approach) for approach in (*ends, *poles))
+
+
+def _log_size(score: sp.Expr) -> sp.Expr:
+    return build.logarithm(1 + score**2) / 2
+
+
+def _possible_poles(expr: sp.Expr, support: Support) -> list[Approach]:
+    """The sides of finite points at which an enclosure does not show `expr` to be bounded."""
+    found = doubtful_approaches(expr**2, support)
+    return [(point, side) for point, side in found if not point.is_infinite]
+
+
+def has_posterior_variance(problem: Problem, score: sp.Expr) -> bool:
+    """Whether a function of Z has a finite variance under a posterior."""
+    if _possible_poles(score, problem.support):
+        return problem.has_expectation(score**2)
+    return problem.tilted(2 * _log_size(score)).has_moment(0)
 
 
 def average_diverges(conditional: Conditional, prior: Density) -> bool:
@@ -82,4 +95,4 @@ def _witnesses(conditional: Conditional, end: sp.Expr, side: int) -> Iterator[sp
             points = [middle, inner_point((middle, high))]
         first, second = (build.substitute(chart.score, {Z: v}) for v in points)
         both = sp.Add(*(build.substitute(log_density, {Z: v}) for v in points))
-        yield build.substitute(both + build.logarithm(1 + (first - second) ** 2), {THETA: Z})
+        yield build.substitute(both + 2 * _log_size(first - second), {THETA: Z})

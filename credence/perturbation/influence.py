@@ -6,20 +6,21 @@ integral is checked there, and one that those nodes do not serve is computed afr
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gmpy2 import mpq
 
 from credence.errors import CredenceError
 from credence.formulas.arithmetic import rational
 from credence.perturbation.laws import DATUM, THETA
 from credence.perturbation.moments import Moments, centred, moments, posterior_moments
-from credence.perturbation.observed import Block
-from credence.perturbation.study import OneParameter, kinks_of
+from credence.perturbation.observed import Block, Columns
 from credence.progress import working
 from credence.quadrature.batch_panels import Array, rule, truncation_error
 from credence.quadrature.numbers import Numbers
+
+if TYPE_CHECKING:
+    from credence.perturbation.study import OneParameter
 
 _SHARED_TOLERANCE, _ACCEPTED, _NEGLIGIBLE = 1e-10, 1e-7, 1e-13
 _CHUNK = 1 << 17
@@ -32,7 +33,7 @@ def shifted(data: Numbers, rows: Any, delta: Any) -> Numbers:
     return Numbers(values)
 
 
-def moved_moments(study: OneParameter, delta: Any, directions: Sequence[str]) -> Moments:
+def moved_moments(study: "OneParameter", delta: Any, directions: Sequence[str]) -> Moments:
     data = study.model.data
     moved, result = shifted(data, slice(None), delta), np.full((4, len(data)), np.nan)
     for block, before in zip(study.blocks, study.columns, strict=True):
@@ -41,7 +42,7 @@ def moved_moments(study: OneParameter, delta: Any, directions: Sequence[str]) ->
         found, doubtful = np.full((4, len(rows)), np.nan), _changes_kind(study, block, moved.take(rows))
         if not doubtful.all():
             staying = np.where(doubtful, data.take(rows).rationals(256), moved.values[rows])
-            after = block.columns(mpq(study.origin), Numbers(staying, block.data.logarithmic))
+            after = block.columns(study.data_origin, Numbers(staying, block.data.logarithmic))
             found, served = _reweighted(study, block, before, after, directions)
             doubtful |= ~served
         with working("moving each observation", int(doubtful.sum())) as advance:
@@ -52,11 +53,11 @@ def moved_moments(study: OneParameter, delta: Any, directions: Sequence[str]) ->
     return Moments(*result)
 
 
-def _changes_kind(study: OneParameter, block: Block, moved: Numbers) -> Array:
+def _changes_kind(study: "OneParameter", block: Block, moved: Numbers) -> Array:
     """Whether a move may leave the support, change the range of θ, or take the observation to another block."""
     law, weight, x = block.conditional.law, block.conditional.weight, moved.floats()
-    old = study.model.data.take(block.rows[block.distinct[0]])
-    doubtful = np.zeros(len(x), bool)
+    old = study.model.data.take(block.rows[block.distinct.rows])
+    doubtful = law.discrete & (x != np.round(x))
     for end, side in zip(law.support, (1, -1), strict=True):
         doubtful |= True if end.has(THETA) else side * (x - float(end)) < 0
     if study.model.is_placed and study.model.problem.log_scale:
@@ -64,20 +65,22 @@ def _changes_kind(study: OneParameter, block: Block, moved: Numbers) -> Array:
     return np.asarray(doubtful | ~weight.records(x) if weight else doubtful)
 
 
-def _afresh(study: OneParameter, data: Numbers, directions: Sequence[str]) -> Any:
-    model = replace(study.model, data=data)
+def _afresh(study: "OneParameter", data: Numbers, directions: Sequence[str]) -> Any:
     try:
-        model.problem.clusters()  # refuses data that the model cannot produce
-    except CredenceError:
+        moved = replace(study, model=replace(study.model, data=data))
+        moved.model.problem.clusters()
+        if moved.exact_problem:
+            moved.exact_problem.require_proper()
+    except CredenceError:  # the model cannot produce these data, or they leave no posterior
         return np.nan
-    return posterior_moments(replace(study, model=model), directions)
+    return posterior_moments(moved, directions)
 
 
 def _reweighted(
-    study: OneParameter, block: Block, before: dict[Any, Array], after: dict[Any, Array], directions: Sequence[str]
+    study: "OneParameter", block: Block, before: Columns, after: Columns, directions: Sequence[str]
 ) -> tuple[Array, Array]:
     """The moments for each different observation of a block, and whether the shared nodes served it."""
-    nodes, window = study.axis.with_kinks(kinks_of(block, after)).nodes(
+    nodes, window = study.axis.with_kinks(study.kinks_of(block, after)).nodes(
         lambda anchor, offset, _: [study.points(anchor, offset).score(d) ** 2 for d in directions], _SHARED_TOLERANCE
     )
     points, edges = study.points(nodes.anchor, nodes.offset), study.points(window.outside, np.zeros(1))

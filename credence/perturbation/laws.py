@@ -14,6 +14,7 @@ from credence.errors import CredenceError
 from credence.formulas import build
 from credence.formulas.compile import compile_expression
 from credence.formulas.logarithm import log_of, open_logarithms
+from credence.formulas.stable import stable
 from credence.formulas.symbols import Z
 from credence.formulas.syntax import read
 from credence.quadrature.batch_panels import Array
@@ -52,7 +53,7 @@ def _scaled(expr: sp.Expr) -> sp.Expr:
 @lru_cache(maxsize=1024)
 def increment(expr: sp.Expr, variable: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> sp.Expr:
     """The change in `expr` as `variable` − `origin` goes from REFERENCE to ANCHOR + OFFSET."""
-    terms = sp.Add.make_args(expr)
+    terms = set(sp.Add.make_args(expr)) & set(sp.Add.make_args(stable(expr)))  # a special function may cancel one
     polynomial = sp.Add(*(term for term in terms if _is_low_polynomial(term, variable)))
     rest, taylor = expr - polynomial, sp.S.Zero
     for order in range(1, _HIGHEST_DEGREE + 1):  # in this form nothing cancels, however far out the reference is
@@ -68,6 +69,13 @@ def _is_low_polynomial(term: sp.Expr, variable: sp.Symbol) -> bool:
         power if base.is_polynomial(variable) and base.diff(variable, 2) == 0 else sp.oo for base, power in factors
     ]
     return all(degree.is_Integer and degree > 0 for degree in degrees) and sum(degrees) <= _HIGHEST_DEGREE
+
+
+def with_theta(part: Any, theta: sp.Expr) -> Any:
+    """An expression, or nested tuples of them, with `theta` in place of THETA."""
+    if isinstance(part, tuple):
+        return tuple(with_theta(each, theta) for each in part)
+    return open_logarithms(build.substitute(part, {THETA: theta}))
 
 
 def split_off(expr: sp.Expr, variable: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
@@ -107,14 +115,8 @@ class Law:
 
     def at(self, theta: sp.Expr) -> "Law":
         """The law with an expression in place of THETA."""
-
-        def put(part: Any) -> Any:
-            if isinstance(part, tuple):
-                return tuple(map(put, part))
-            return open_logarithms(build.substitute(part, {THETA: theta}))
-
         names = "log_density", "support", "landmarks", "breakpoints", "origin", "spread"
-        return replace(self, **{name: put(getattr(self, name)) for name in names})
+        return replace(self, **{name: with_theta(getattr(self, name), theta) for name in names})
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ class Weight:
 class Score:
     """The direction of a geometric path: a function of Z and THETA, and where it changes."""
 
-    expr: sp.Expr
+    expr: sp.Expr = sp.S.Zero
     landmarks: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
     breakpoints: tuple[sp.Expr, ...] = ()
 

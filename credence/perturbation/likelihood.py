@@ -13,7 +13,7 @@ from credence.budget import guarded
 from credence.densities import Density, density, parse_family
 from credence.densities.constants import POSITIVE, REAL, Support, known_order
 from credence.densities.singularities import as_exact, breakpoints_of, sign_on, singular_points, split, zeros
-from credence.densities.text import _split_arguments, family_terms, short, weighted_terms
+from credence.densities.text import family_terms, short, split_arguments, weighted_terms
 from credence.errors import CredenceError, DensityError
 from credence.formulas import build, parse
 from credence.formulas.logarithm import log_of
@@ -105,7 +105,7 @@ def _value(node: Node) -> sp.Expr:
 def _counts(name: str, terms: list[tuple[Node, Node]]) -> Likelihood:
     weights, members = [_value(weight) for weight, _ in terms], []
     for _, call in terms:
-        positional, keywords = _split_arguments(call)
+        positional, keywords = split_arguments(call)
         named = {slot: _value(node) for slot, node in keywords.items()}
         members.append(counts(count_family(call.text) or "", list(map(_value, positional)), named))
     positive = (*weights, *(expr for member in members for expr in member.positive))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -11,14 +11,14 @@ import sympy as sp
 from credence.densities import Density
 from credence.densities.constants import POSITIVE, REAL, Support, known_order
 from credence.densities.specification import Specification
-from credence.errors import CredenceError
+from credence.errors import AccuracyError, CredenceError
 from credence.formulas import build
-from credence.formulas.arithmetic import DOUBLES, Exact
+from credence.formulas.arithmetic import DOUBLES, rational
 from credence.formulas.compile import compile_expression
 from credence.formulas.symbols import Z
 from credence.perturbation.charts import Coordinate
 from credence.perturbation.conditional import Conditional
-from credence.perturbation.laws import DATUM, THETA, UNIT, Law, Score, Weight
+from credence.perturbation.laws import DATUM, THETA, UNIT, Law, Score, Weight, evaluate
 from credence.perturbation.likelihood import Likelihood, is_positive, kinks_in_theta, problem_of
 from credence.perturbation.paths import POWER, score_towards
 from credence.posterior import Problem
@@ -26,8 +26,24 @@ from credence.posterior.sample import read_scales
 from credence.quadrature.batch_panels import Array
 from credence.quadrature.numbers import Numbers
 
-NO_SCORE = Score(sp.S.Zero)
+Columns = dict[sp.Symbol, Array]
+
 _BITS = 256
+_RESIDUE = sp.Dummy("residue", real=True)
+
+
+@lru_cache(maxsize=1024)
+def exact_in_data(expr: sp.Expr) -> sp.Expr:
+    """`expr` with each observation as the sum of a double and what that leaves out."""
+    return build.substitute(expr, {DATUM: DATUM + _RESIDUE})
+
+
+class Distinct(NamedTuple):
+    """The first row of each different observation, its count, and which of them each row is."""
+
+    rows: Array
+    counts: Array
+    which: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,19 +61,32 @@ class Block:
     units: Array
 
     @cached_property
-    def distinct(self) -> tuple[Array, Array, Array]:
-        """The first row of each different observation, its count, and which of them each row is."""
+    def distinct(self) -> Distinct:
         first: dict[Any, int] = {}
         index = [first.setdefault(pair, i) for i, pair in enumerate(zip(self.data.values, self.units, strict=True))]
         rows, which, counts = np.unique(index, return_inverse=True, return_counts=True)
-        return rows, counts, which
+        return Distinct(rows, counts, which)
 
-    def columns(self, origin: Exact, data: Numbers | None = None) -> dict[sp.Symbol, Array]:
+    @property
+    def extremes(self) -> Array:
+        """The rows of the least and the greatest observation."""
+        values = self.data.floats()
+        return np.unique([values.argmin(), values.argmax()])
+
+    def columns(self, origin: sp.Expr, data: Numbers | None = None) -> Columns:
         """The different observations, or these in their place, less `origin`."""
-        rows = self.distinct[0]
-        exact = (self.data.take(rows) if data is None else data).rationals(_BITS) - origin
+        rows = self.distinct.rows
+        exact = (self.data.take(rows) if data is None else data).rationals(_BITS) - rational(origin)
         with DOUBLES.active():
-            return {DATUM: DOUBLES.rationals(exact), UNIT: self.units[rows]}
+            rounded = DOUBLES.rationals(exact)
+            if not np.isfinite(rounded).all():
+                raise AccuracyError("sensitivities are computed in doubles, which end near 1e308; rescale the data")
+            residue = DOUBLES.rationals(exact - Numbers(rounded).rationals(_BITS))
+        return {DATUM: rounded, _RESIDUE: residue, UNIT: self.units[rows]}
+
+    def kinks_at(self, columns: Columns, origin: sp.Expr) -> Array:
+        """The kinks of these observations, less `origin`."""
+        return np.concatenate([np.empty(0), *(evaluate(exact_in_data(kink - origin), columns) for kink in self.kinks)])
 
 
 def paired(spec: Specification, others: Sequence[Density] | str | None, n: int) -> list[tuple[Density, Any]]:
@@ -72,7 +101,7 @@ def paired(spec: Specification, others: Sequence[Density] | str | None, n: int) 
 def error_score(errors: Density, other: Any) -> Score:
     """The score of a standardised error towards a density, POWER or None."""
     if other is None:
-        return NO_SCORE
+        return Score()
     return score_towards(Law.of(errors), None if other == POWER else Law.of(other), "likelihood")
 
 
@@ -103,7 +132,7 @@ class Placed:
     @staticmethod
     def observable(spec: Specification) -> Support:
         """The range of the observations over all θ."""
-        positive = spec.family == "scale" and all(_range(f.support) == POSITIVE for f in spec.likelihoods)
+        positive = all(_range(f.support) == POSITIVE for f in (spec.prior, *spec.likelihoods))
         return POSITIVE if positive else REAL
 
     @property
@@ -181,7 +210,7 @@ class General:
         return replace(problem_of(prior, self._on_line(self.likelihood), self.data), log_scale=logarithmic)
 
     def blocks(self) -> Iterator[Block]:
-        law, score = self._on_line(self.likelihood), NO_SCORE
+        law, score = self._on_line(self.likelihood), Score()
         if self.other is not None:
             score = score_towards(law, None if isinstance(self.other, str) else self._on_line(self.other), "likelihood")
         kernel, observed = (build.substitute(expr, {Z: DATUM}) for expr in (law.log_density, score.expr))

@@ -4,16 +4,18 @@ These are the denominators of the sensitivities.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
 
 from credence.densities import Density
+from credence.densities.constants import REAL
 from credence.errors import CredenceError
 from credence.formulas import build
 from credence.formulas.symbols import Z
+from credence.perturbation import averages
+from credence.perturbation.averages import Averages, Frame, Statistic
 from credence.perturbation.conditional import Conditional
 from credence.perturbation.divergences import Phi
 from credence.perturbation.growth import average_diverges, has_finite_moment, probes
@@ -22,7 +24,7 @@ from credence.perturbation.window import Axis
 from credence.quadrature.batch_panels import Array
 
 POWER = "power"
-_NO_VARIANCE, _TINY = 1e-26, 1e-100
+_NO_VARIANCE = 1e-26
 
 
 class Undefined(CredenceError):
@@ -36,12 +38,6 @@ def score_towards(base: Law, other: Law | None, what: str) -> Score:
         change = f"moving it towards {other.name}" if other else "power-scaling"
         raise CredenceError(f"the {what} {base.name} is not changed by {change}; choose another contaminant")
     return score
-
-
-def log_normaliser(conditional: Conditional, epsilon: float, theta: Array, slack: Array | float = 1.0) -> Array:
-    """log E[exp(ε·score) | θ], which renormalises the perturbed law."""
-    draws = conditional.draws(theta, slack, lambda _, scores: [np.exp(epsilon * scores), scores**2])
-    return np.asarray(epsilon * draws.centre + np.log1p(draws.mean(np.expm1(epsilon * draws.scores))))
 
 
 @dataclass(frozen=True)
@@ -58,23 +54,24 @@ class Path:
     @classmethod
     def of_prior(cls, prior: Density, other: Density | None) -> "Path":
         law = Law.of(prior)
+        if prior.proper and prior.support == REAL:
+            law = replace(law, origin=_frame_of(prior).origin)
         return cls(Conditional(law, score_towards(law, other and Law.of(other), "prior")), proper=prior.proper)
 
     @property
-    def thetas(self) -> list[sp.Expr]:
+    def _thetas(self) -> list[sp.Expr]:
         return probes(self.prior.support) if self.prior else [sp.S.Zero]
 
     def variance(self) -> float:
         """Var[score], which may be infinite."""
         self._require_proper()
-        if not has_finite_moment(self.conditional, 2, self.thetas):
+        if not has_finite_moment(self.conditional, 2, self._thetas):
             return math.inf
         if self._averaged_over and average_diverges(self.conditional, self._averaged_over):
             return math.inf
-        variance = self._average(lambda theta, slack: self.conditional.draws(theta, slack).score_variance)
-        if variance < _NO_VARIANCE:
+        if (variance := self._total(self.conditional, averages.VARIANCE)) < _NO_VARIANCE:
             raise CredenceError(f"the contaminant of {self.conditional.law.name} is the same law; choose another")
-        return self.count * variance
+        return variance
 
     def at(self, epsilon: float) -> Conditional:
         """The geometric path that passes through the same law at this ε."""
@@ -84,21 +81,9 @@ class Path:
         return replace(self.conditional, score=replace(score, expr=build.logarithm(1 + step * (score.expr - 1)) / step))
 
     def divergence(self, epsilon: float, phi: Phi) -> float:
-        """The divergence of the perturbed law from the base."""
+        """The divergence of the perturbed law from the base, added over the observations."""
         self._require_proper()
-        conditional = self.at(epsilon)
-
-        def at_each(theta: Array, slack: Array | float) -> Array:
-            level = log_normaliser(conditional, epsilon, theta, slack)
-
-            def excess(row: Array, scores: Array) -> list[Array]:
-                return [phi(epsilon * scores + shift[row])]
-
-            shift = epsilon * conditional.draws(theta, slack, lambda *_: []).centre - level
-            draws = conditional.draws(theta, slack, excess)
-            return draws.mean(*excess(draws.row, draws.scores))
-
-        return self.count * self._average(at_each)
+        return self._total(self.at(epsilon), averages.divergence(epsilon, phi))
 
     @property
     def _averaged_over(self) -> Density | None:
@@ -106,48 +91,43 @@ class Path:
 
     def _require_proper(self) -> None:
         if not self.proper:
-            raise Undefined(
-                f"the prior {self.conditional.law.name} is improper, so there is no divergence from it to divide by; "
-                "use a proper prior, or read the effect on the posterior, which needs none"
-            )
-        if (prior := self._averaged_over) and not prior.proper:
-            raise Undefined(
-                "the size of the change in the likelihood depends on θ, and an improper prior cannot average it; "
-                "use a proper prior, or read the effect on the posterior, which needs none"
-            )
+            cause = f"the prior {self.conditional.law.name} is improper, so there is no divergence from it to divide by"
+        elif (prior := self._averaged_over) and not prior.proper:
+            cause = "the size of the change in the likelihood depends on θ, and an improper prior cannot average it"
+        else:
+            return
+        raise Undefined(f"{cause}; use a proper prior, or read the effect on the posterior, which needs none")
 
-    def _average(self, function: Callable[[Array, Array | float], Array]) -> float:
-        if (prior := self._averaged_over) is None:
-            return float(function(np.array(self.thetas[:1], float), 1.0)[0])
-        known: dict[tuple[float, float], float] = {}
-
-        def values(anchor: Array, offset: Array, slack: Array) -> list[Array]:
-            theta = inside(anchor + offset, prior)
-            points = list(zip(theta.ravel().tolist(), slack.ravel().tolist(), strict=True))
-            if new := [point for point in points if point not in known]:
-                known.update(zip(new, function(*np.array(new).T), strict=True))
-            return [np.array([known[point] for point in points]).reshape(theta.shape)]
-
-        axis = _axis_of(prior)
-        nodes, window = axis.nodes(values)
-        return float(
-            nodes.mean(*values(nodes.anchor, nodes.offset, axis.slack(nodes.anchor, nodes.offset, window.depth)))[0]
-        )
+    def _total(self, conditional: Conditional, statistic: Statistic) -> float:
+        if (prior := self._averaged_over) is not None:
+            return self.count * _prior_mean(prior, conditional, statistic)
+        draws = conditional.draws(np.array(self._thetas[:1], float), 1.0, lambda s: statistic.integrands(s, 0.0))
+        return self.count * float(statistic.value(draws)[0])
 
 
-def inside(theta: Array, prior: Density) -> Array:
-    """θ, kept from rounding onto an end of its range."""
-    low, high = map(float, prior.support)
-    return np.clip(theta, np.nextafter(low + _TINY, high), np.nextafter(high - _TINY, low))
+def _frame_of(prior: Density) -> Frame:
+    return Frame(*prior.landmarks[0], prior.support)
 
 
-def _axis_of(prior: Density) -> Axis:
-    kernel = build.substitute(prior.log_kernel, {Z: ANCHOR + OFFSET})
-    centres, widths = np.array(prior.landmarks, float).T
-    kinks = np.array(prior.breakpoints, float)
-    return Axis(
+def _prior_mean(prior: Density, conditional: Conditional, statistic: Statistic) -> float:
+    frame = _frame_of(prior)
+    kernel, at = build.substitute(prior.log_kernel, {Z: frame.origin + ANCHOR + OFFSET}), Averages(conditional, frame)
+    centres, widths = np.array([(frame.position(centre), width) for centre, width in prior.landmarks], float).T
+    axis = Axis(
         lambda anchor, offset: evaluate(kernel, {ANCHOR: anchor, OFFSET: offset}),
-        np.append(centres, kinks),
-        np.append(widths, np.full(len(kinks), widths.min())),
-        *map(float, prior.support),
-    )
+        centres,
+        widths,
+        *map(frame.position, prior.support),
+    ).with_kinks(np.array([frame.position(point) for point in (*prior.breakpoints, *conditional.kinks)]))
+    known: dict[tuple[float, ...], float] = {}
+
+    def values(*point: Array) -> list[Array]:
+        shaped = np.broadcast_arrays(*point)
+        keys = list(zip(*(part.ravel().tolist() for part in shaped), strict=True))
+        if new := [key for key in keys if key not in known]:
+            known.update(zip(new, at(statistic, *np.array(new).T), strict=True))
+        return [np.array([known[key] for key in keys]).reshape(shaped[0].shape)]
+
+    nodes, window = axis.nodes(values)
+    slack = axis.slack(nodes.anchor, nodes.offset, window.depth)
+    return float(nodes.mean(*values(nodes.anchor, nodes.offset, slack))[0])

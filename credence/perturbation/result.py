@@ -246,10 +246,12 @@ class Sensitivity(Displayed):
         def tilt(values: Values) -> Array:
             return values.tilt(direction, step)
 
-        probability, values = self.study.sample(lambda points: [np.exp(logs := tilt(points)), np.expm1(logs)])
-        level = math.log1p(_mean(probability, np.expm1, tilt(values)))
-        probability, values = self.study.sample(lambda points: [self.posterior_phi(tilt(points) - level)])
-        posterior = _mean(probability, self.posterior_phi, tilt(values) - level)
+        probability, values = self.study.sample(
+            lambda points: [np.exp(logs := tilt(points)), self.posterior_phi(logs)]
+        )
+        live = probability > 0
+        probability, logs = probability[live], tilt(values)[live]
+        posterior = float(probability @ self.posterior_phi(logs - math.log1p(probability @ np.expm1(logs))))
         return Divergence(posterior, model, posterior / model)
 
     def measures(self) -> dict[str, float | None]:
@@ -305,8 +307,3 @@ def _number(value: float | CredenceError) -> float:
     if isinstance(value, CredenceError):
         raise type(value)(*value.args)
     return value
-
-
-def _mean(probability: Array, function: Callable[[Array], Array], values: Array) -> float:
-    live = probability > 0
-    return float(probability[live] @ function(values[live]))

@@ -21,9 +21,9 @@ Functions = Callable[[Array, Array, Array], Sequence[Array]]
 
 _DEPTHS = (28.0, 36.0, 60.0, 150.0, 600.0)
 _RUNGS, _FARTHEST = 6, 1e290
-_TOLERANCE, _ACCEPTED, _NEGLIGIBLE = 1e-9, 1e-7, 1e-11
+_TOLERANCE, _ACCEPTED, _NEGLIGIBLE = 1e-9, 1e-8, 1e-11
 _BESIDE = np.array([0, -0.3, 0.3])
-_LOG_MOST_SLACK = 22.0
+LOG_MOST_SLACK = 22.0
 
 
 class Window(NamedTuple):
@@ -139,12 +139,16 @@ class Axis:
         peak = (nodes.anchor + nodes.offset).flat[nodes.probability.argmax()]
         return float(peak), float(nodes.quantile(0.75)[0] - nodes.quantile(0.25)[0])
 
-    def slack(self, anchor: Array, offset: Array, depth: float) -> Array:
-        """From 1 at the peak to its most at the edge of the window, where the functions have ceased to matter."""
+    def rarity(self, anchor: Array, offset: Array) -> Array:
+        """Minus the log of the probability around each point, roughly."""
         peak, spread = self.middle
         with np.errstate(all="ignore"):
             log_share = self.log_density(anchor, offset) + np.log(np.abs(anchor + offset - peak) + spread)
-            return np.asarray(np.exp(_LOG_MOST_SLACK * np.clip((self.mass.log_integral[0] - log_share) / depth, 0, 1)))
+            return np.asarray(np.fmax(self.mass.log_integral[0] - log_share, 0))
+
+    def slack(self, anchor: Array, offset: Array, depth: float) -> Array:
+        """From 1 at the peak to its most at the edge of the window, where the functions have ceased to matter."""
+        return np.asarray(np.exp(LOG_MOST_SLACK * np.minimum(self.rarity(anchor, offset) / depth, 1)))
 
     def nodes(self, functions: Functions, tolerance: float = _TOLERANCE) -> tuple[Nodes, Window]:
         """Nodes on which the expectations of the functions converge, and the window that holds them."""
@@ -163,7 +167,7 @@ class Axis:
             return True
         shares, zero = np.exp(window.log_outside - self.mass.log_integral[0]), np.zeros(len(window.outside))
         near = shares > 0
-        values = functions(window.outside[near], zero[near], zero[near] + np.exp(_LOG_MOST_SLACK)) if near.any() else []
+        values = functions(window.outside[near], zero[near], zero[near] + np.exp(LOG_MOST_SLACK)) if near.any() else []
         return all(
             np.all(shares[near] * np.abs(f) <= _NEGLIGIBLE * size) for f, size in zip(values, sizes, strict=False)
         )

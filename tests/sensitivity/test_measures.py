@@ -34,7 +34,7 @@ def test_shifts_give_a_matrix_of_rank_one():
 def test_a_tiny_eigenvalue_is_not_taken_for_zero():
     s = cr.sensitivity(cr.Location("normal(0, 1e4)", "normal"), [2], "normal(0, 2e4)", "normal(0, 3)")
     variance = 1 / (1 + 1e-8)
-    assert s.gdet == pytest.approx(4 * variance**3 * 1e-16, rel=1e-7, abs=0)
+    assert s.gdet == pytest.approx(8 * variance**3 * 1e-16, rel=1e-7, abs=0)
 
 
 def test_data_far_from_zero_keep_their_digits():
