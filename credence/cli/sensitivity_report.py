@@ -164,7 +164,8 @@ def _ranking(trials: list[_Trial], failures: list[str]) -> Summary:
     notes = [
         "Pull is the fastest that any posterior mean can move, and shift how fast the parameter's does, in posterior "
         "standard deviations for the whole change. Both are rates at your model, not the full move.",
-        "Ratio is s11 or s22: the posterior's divergence over the model's. – means that it has no value, as under an improper prior.",
+        "Ratio is s11 or s22: the posterior's divergence over the model's. – means that it has no value, as under an "
+        "improper prior.",
     ]
     if any(trial.is_zero_by_tails for trial in trials):
         notes.append("* 0 only because the change in the model has infinite variance. It does not mean robust.")

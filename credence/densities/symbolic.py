@@ -19,7 +19,10 @@ from credence.formulas.symbols import Z
 
 _ALSO_KNOWN = {"conjugate", "frac"}
 # SymPy gives these two the support (0, oo), on which their formulas are not densities.
-_TRUE_SUPPORTS: dict[str, Callable[..., Any]] = {"KumaraswamyDistribution": lambda a, b: (0, 1), "DavisDistribution": lambda b, n, mu: (mu, sp.oo)}
+_TRUE_SUPPORTS: dict[str, Callable[..., Any]] = {
+    "KumaraswamyDistribution": lambda a, b: (0, 1),
+    "DavisDistribution": lambda b, n, mu: (mu, sp.oo),
+}
 
 
 def is_random(spec: sp.Basic) -> bool:
@@ -117,4 +120,7 @@ def _uniform_sum(n: sp.Expr) -> sp.Expr:
 
 
 # SymPy writes these densities with an unevaluated Sum.
-_SUMMED: dict[str, Callable[..., Any]] = {"BetaNoncentralDistribution": _noncentral_beta, "UniformSumDistribution": _uniform_sum}
+_SUMMED: dict[str, Callable[..., Any]] = {
+    "BetaNoncentralDistribution": _noncentral_beta,
+    "UniformSumDistribution": _uniform_sum,
+}

@@ -94,7 +94,9 @@ class Compiled:
             )
             with exact.active():
                 return [
-                    arithmetic.numbers(exact.numbers(points[symbol][i] for i in elements) - exact.number(root) + exact.number(nudge))
+                    arithmetic.numbers(
+ exact.numbers(points[symbol][i] for i in elements) - exact.number(root) + exact.number(nudge)
+)
                     for symbol, root in self.program.inputs
                 ]  # fmt: skip
 

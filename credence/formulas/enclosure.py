@@ -9,6 +9,7 @@ import math
 import sys
 from collections.abc import Callable
 from functools import lru_cache, reduce
+from typing import Any
 
 import sympy as sp
 
@@ -115,7 +116,7 @@ def _positive_if(holds: bool) -> Bounds | None:
     return _POSITIVE if holds else None
 
 
-_RULES: dict[str, Callable[..., Bounds | None]] = {
+_RULES: dict[str, Any] = {
     "Add": lambda *terms: reduce(_add, terms),
     "Mul": lambda *factors: reduce(_multiply, factors),
     "Abs": _absolute,

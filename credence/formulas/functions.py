@@ -118,7 +118,7 @@ class Stated(sp.Function):  # type: ignore[misc]
 @cache
 def stated_function(law: StatedLaw) -> Any:
     """The subclass of `Stated` for one law."""
-    return type(Stated)(law.name, (Stated,), {"law": law})
+    return type(law.name, (Stated,), {"law": law})
 
 
 def stated(law: StatedLaw, argument: sp.Expr) -> Stated:

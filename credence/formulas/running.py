@@ -85,14 +85,15 @@ def _value(step: Step, arguments: list[Array], arithmetic: Arithmetic, inputs: S
             a, b = arguments
             return np.where((a > b if step.operation == "larger" else a < b) | (a != a), a, b)
         case "logaddexp":
-            return _logaddexp(*arguments, arithmetic=arithmetic)
+            return _logaddexp(arguments[0], arguments[1], arithmetic)
         case "compare":
             return _RELATIONS[step.detail](arguments[0], 0)
         case "stated":
             values = step.detail.evaluate(np.asarray(arguments[0], float))
             return values if arithmetic is DOUBLES else arithmetic.numbers(values.tolist())
         case "complex":
-            return _through_complex(*step.detail, arguments, arithmetic)
+            expr, symbols = step.detail
+            return _through_complex(expr, symbols, arguments, arithmetic)
     if step.operation == "call" and arithmetic is DOUBLES:
         arguments = [x[0] if x.shape == (1,) else x for x in arguments[:-1]] + arguments[-1:]
     return arithmetic.function(step.detail or step.operation)(*arguments)
@@ -101,7 +102,8 @@ def _value(step: Step, arguments: list[Array], arithmetic: Arithmetic, inputs: S
 def _logaddexp(a: Array, b: Array, arithmetic: Arithmetic) -> Array:
     if arithmetic is DOUBLES:
         return np.logaddexp(a, b)
-    top, gap = np.where(a > b, a, b), np.where(a == b, abs(arithmetic.number(0)), abs(a - b))
+    top: Array = np.where(a > b, a, b)
+    gap = np.where(a == b, abs(arithmetic.number(0)), abs(a - b))
     close = ~(gap > arithmetic.bits) | (top == 0)
     top[close] += arithmetic.function("log1p")(arithmetic.function("exp")(-gap[close]))
     return top

@@ -24,9 +24,12 @@ from credence.perturbation.observed import General, Placed
 from credence.perturbation.paths import POWER, Path, score_towards
 from credence.perturbation.result import Sensitivity
 from credence.perturbation.study import OneParameter
+from credence.posterior.joint.problem import Parameter
 from credence.posterior.sample import read_numbers
 from credence.progress import working
 from credence.quadrature.numbers import Numbers
+
+_Priors = dict[Parameter, object]
 
 
 def sensitivity(
@@ -57,7 +60,7 @@ def sensitivity(
     >>> round(s.s11, 9), round(s.cross, 9), s.eigenvalues.round(9)
     (1.25, -0.75, array([2. , 0.5]))
     """
-    priors = {"location": location_prior, "scale": scale_prior}
+    priors: _Priors = {"location": location_prior, "scale": scale_prior}
     priors = {name: spec for name, spec in priors.items() if spec is not None}
     if not priors and all(given is None for given in (prior, likelihood, weight, other_weight)):
         raise CredenceError('nothing is perturbed; give a contaminant, such as prior="power" or likelihood="cauchy"')
@@ -114,13 +117,13 @@ def _error_contaminants(spec: Specification, given: object) -> Any:
     return tuple(_like(spec.likelihoods[i % len(spec.likelihoods)], own, False) for i, own in enumerate(specs))
 
 
-def _both(prior: object, priors: dict[str, object]) -> dict[str, object]:
+def _both(prior: object, priors: _Priors) -> _Priors:
     if prior is not None:
         raise CredenceError("a location-scale model has two priors; use location_prior= or scale_prior=")
     return priors
 
 
-def _two_parameters(spec: Specification, data: Numbers, scales: Any, priors: dict[str, object], other: object) -> Study:
+def _two_parameters(spec: Specification, data: Numbers, scales: Any, priors: _Priors, other: object) -> Study:
     from credence.perturbation.joint import TwoParameters
 
     bases = {"location": spec.prior, "scale": spec.scale_prior or spec.prior}

@@ -131,7 +131,11 @@ class Estimates(Displayed):
 
     def moment(self, p: Any) -> Estimate:
         """E θ^p for a whole number p ≥ 0, or E σ^p for any real p."""
-        if not isinstance(p, numbers.Real) or not math.isfinite(p) or not (self.exponential or (float(p) >= 0 and p % 1 == 0)):
+        if (
+            not isinstance(p, numbers.Real)
+            or not math.isfinite(p)
+            or not (self.exponential or (float(p) >= 0 and p % 1 == 0))
+        ):
             kind = (
                 "a finite number" if self.exponential else "a whole number, 0 or more; expect('abs(x)^p') takes others"
             )
@@ -187,7 +191,9 @@ class Estimates(Displayed):
         draws, level = self.sample.draws, float(q)
         below = np.cumsum(draws.weight)
         middle = min(int(np.searchsorted(below, level)), self.draws - 1)
-        error = average(replace(draws, trusted=True), Signed.of((np.arange(self.draws) <= middle).astype(float)), True)[1]
+        error = average(replace(draws, trusted=True), Signed.of((np.arange(self.draws) <= middle).astype(float)), True)[
+            1
+        ]
         first, last = np.searchsorted(below, level + _SPAN * float(error) * np.array([-1, 1]))
         if draws.trusted and not 0 < first <= last < self.draws - 1:
             raise AccuracyError(f"the quantile {q} is too far out for {self.draws} draws; ask for more draws")

@@ -270,7 +270,7 @@ def _points(rows: _Rows, height: Array, centre: Array, functions: Functions) -> 
     def weights(row: Array, anchor: Array, offset: Array) -> Sequence[Array]:
         return functions(scores(row, anchor, offset))
 
-    found = []
+    found: list[tuple[Array, ...]] = []
     for part in rows.parts(weights if rows.score != 0 else None):
         row, anchor, offset, log_mass, error = np.broadcast_arrays(*part)
         live = ~(log_mass == -math.inf)

@@ -28,12 +28,13 @@ from credence.perturbation.observed import error_score, paired
 from credence.perturbation.paths import Path
 from credence.posterior.joint import JointPosterior, JointProblem
 from credence.posterior.joint.posterior import JointNodes
+from credence.posterior.joint.problem import Parameter
 from credence.posterior.sample import read_scales
 from credence.progress import working
 from credence.quadrature.batch_panels import Array
 from credence.quadrature.numbers import Numbers
 
-_MARGINALS = {"μ": "location", "σ": "scale"}
+_MARGINALS: dict[str, Parameter] = {"μ": "location", "σ": "scale"}
 _LARGEST, _NEGLIGIBLE = 1e150, 1e-13
 _LOG_SCALE = Coordinate(sp.S.Zero, sp.S.One, 1)
 
@@ -45,7 +46,7 @@ class TwoParameters:
     spec: Specification
     data: Numbers
     scales: Any
-    priors: Mapping[str, Path]
+    priors: Mapping[Parameter, Path]
     others: Sequence[Density] | str | None
     parameters = tuple(_MARGINALS)
 
@@ -111,7 +112,7 @@ class TwoParameters:
 
 
 def _finite(values: Array) -> Array:
-    return np.clip(np.nan_to_num(values), -_LARGEST, _LARGEST)
+    return np.asarray(np.clip(np.nan_to_num(values), -_LARGEST, _LARGEST))
 
 
 class _Points:

@@ -56,7 +56,7 @@ class Path:
         law = Law.of(prior)
         if prior.proper and prior.support == REAL:
             law = replace(law, origin=_frame_of(prior).origin)
-        return cls(Conditional(law, score_towards(law, other and Law.of(other), "prior")), proper=prior.proper)
+        return cls(Conditional(law, score_towards(law, Law.of(other) if other else None, "prior")), proper=prior.proper)
 
     @property
     def _thetas(self) -> list[sp.Expr]:

@@ -107,5 +107,5 @@ class Points:
     def parameter(self, name: str) -> Array:
         step = np.asarray((self.anchor - self.reference) + self.offset)
         if self.study.is_exponential(name):
-            return np.exp(float(self.study.frame.origin) + self.reference) * np.expm1(step)
+            return np.asarray(np.exp(float(self.study.frame.origin) + self.reference) * np.expm1(step))
         return step

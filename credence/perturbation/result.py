@@ -246,9 +246,7 @@ class Sensitivity(Displayed):
         def tilt(values: Values) -> Array:
             return values.tilt(direction, step)
 
-        probability, values = self.study.sample(
-            lambda points: [np.exp(logs := tilt(points)), self.posterior_phi(logs)]
-        )
+        probability, values = self.study.sample(lambda points: [np.exp(logs := tilt(points)), self.posterior_phi(logs)])
         live = probability > 0
         probability, logs = probability[live], tilt(values)[live]
         posterior = float(probability @ self.posterior_phi(logs - math.log1p(probability @ np.expm1(logs))))

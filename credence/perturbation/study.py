@@ -128,7 +128,10 @@ class OneParameter:
             problem = replace(problem, prior=self.prior.truncated(_LOG_DOUBLES))
         line = Posterior(problem).line
         anchors = line.survey().layout.anchors
-        return [Anchor(line.centre, min(anchors, key=lambda a: abs(a.position - line.centre) + a.width).width), *anchors]
+        return [
+            Anchor(line.centre, min(anchors, key=lambda a: abs(a.position - line.centre) + a.width).width),
+            *anchors,
+        ]
 
     @cached_property
     def frame(self) -> Frame:

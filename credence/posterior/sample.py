@@ -18,8 +18,8 @@ def read_numbers(values: Any, what: str = "data", decimal: bool = False) -> Numb
         return values
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) < 1:
         raise CredenceError(f"{what} must be a list, an array or a Series of numbers, not {values!r:.40}")
-    if getattr(values, "ndim", 1) > 1:
-        raise CredenceError(f"{what} must have one dimension, not the shape {np.shape(values)}; choose one column")
+    if len(shape := getattr(values, "shape", ())) > 1:
+        raise CredenceError(f"{what} must have one dimension, not the shape {shape}; choose one column")
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
     values = np.asarray(values) if hasattr(values, "__array__") else list(values)

@@ -9,7 +9,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gmpy2
@@ -49,7 +49,7 @@ class ProductIntegrand(Integrand):
         return [anchor for terms in self.terms for anchor in terms.anchors()]
 
     @cached_property
-    def reach(self) -> Exact:  # type: ignore[override]
+    def reach(self) -> Exact:
         return max((anchor.width for anchor in self.anchors(None, None)), default=mpq(0))
 
     def with_bits(self, bits: int) -> "ProductIntegrand":
@@ -103,7 +103,7 @@ class ProductIntegrand(Integrand):
     def _redone(
         self, points: Points, level: Any, rises: bool, tolerance: float, roughness: float
     ) -> tuple[Array, Array, int]:
-        """Totals in MPFR, their errors, and the bits that they need. If `rises`, the level rises to the largest total."""
+        """Totals in MPFR, their errors and the bits they need. If `rises`, the level rises to the largest total."""
         rounded, errors = self._in_doubles(points)
         redone = ~(np.abs(rounded) + errors < 1e300)
         errors, values = np.log2(errors), np.zeros(rounded.shape, object)
@@ -147,7 +147,7 @@ class ProductIntegrand(Integrand):
                     where[0],
                     where[1] - start,
                     start_bits,
-                    lambda size, chosen, mine=mine: allowed(size, mine[chosen]),
+                    partial(lambda mine, size, chosen: allowed(size, mine[chosen]), mine),
                 )
             start += len(terms.counts)
 

@@ -1,9 +1,8 @@
 """Refine panels in doubles until the integrals have converged.
 
 The size of the last Legendre moments measures a panel's error. That is strict: they are the error of the interpolant,
-which
-serves for quantiles. The Gauss rule has twice its degree, so an expectation is credited with 14 more degrees at the rate seen
-over the last 7. A panel that they show to be unresolved is charged the most mass it could hold.
+which serves for quantiles. The Gauss rule has twice its degree, so an expectation is credited with 14 more degrees at
+the rate seen over the last 7. A panel that they show to be unresolved is charged the most mass it could hold.
 What lies beyond the last panel, or between a pole and the first node, is extrapolated from the slope there. Everything
 is kept as logarithms of mass per unit of log t, so nothing underflows.
 """
@@ -173,7 +172,8 @@ def _most_mass(survey: Survey, panels: list[Panel], samples: Samples) -> Array:
     heights = np.where(samples.heights > -math.inf, heights, -math.inf)
     middle, left, right = Chain(panels, ORDER).neighbours(heights.transpose(1, 0, 2).reshape(-1, count * ORDER))
     highest = np.maximum(left, right)
-    lowest = np.minimum(*(np.where(side > -math.inf, side, middle) for side in (left, right)))  # a weight may jump to 0
+    # A weight may jump to 0.
+    lowest = np.minimum(np.where(left > -math.inf, left, middle), np.where(right > -math.inf, right, middle))
     peaks = np.where(middle > -math.inf, middle + HIDDEN_GAIN * (middle - lowest), middle)
     most = np.where(middle >= highest, peaks, highest).reshape(-1, count, ORDER).max(axis=2).T
     most += np.log(samples.stretch @ double_rule().weights)[:, None]

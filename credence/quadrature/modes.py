@@ -42,8 +42,8 @@ def find_modes(line: Line, rate: int) -> list[tuple[Exact | float, Any]]:
 
     def polished(place: int, sign: int) -> Any:
         level = np.abs(heights - heights[place]) <= _RIPPLE * (1 + 1e-3 * abs(heights[place]))
-        first = max(np.flatnonzero(~level[:place]), default=-1)
-        last = place + min(np.flatnonzero(~level[place:]), default=len(level) - place)
+        first = int(np.flatnonzero(~level[:place]).max(initial=-1))
+        last = place + int(np.flatnonzero(~level[place:]).min(initial=len(level) - place))
         low = line.ends[0] if first < 0 else points.exact(first)
         high = line.ends[1] if last == len(level) else points.exact(last)
         if low is None or high is None:  # the density of σ may rise all the way to 0

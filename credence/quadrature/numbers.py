@@ -36,7 +36,7 @@ def read_number(value: Any, what: str = "a position", decimal: bool = False) -> 
     if isinstance(number, sp.Basic):
         if number.is_number and number.is_real:
             return rational(number) if number.is_Rational or number.is_Float else number
-    elif isinstance(number, Real) and not isinstance(number, bool) and abs(number) < math.inf:
+    elif isinstance(number, Real) and not isinstance(number, bool) and number == number and abs(number) != math.inf:
         return rational(number.item() if isinstance(number, np.generic) else number)
     missing = value is None or (isinstance(value, Real) and value != value)
     raise CredenceError(f"{what} is {'missing' if missing else f'{value!r:.40}'}; remove it or give a finite number")

@@ -119,7 +119,7 @@ class PreciseMesh:
         with near.active():
             points, stretch = self.points(jobs)
             values = self._values(points, stretch, Mpmath(self.bits) if far else near)
-            together, start, results = sum(values[1:], values[0]), 0, []
+            together, start, results = np.sum(values, axis=0), 0, []
             for panel, order in jobs:
                 rule, part = precise_rule(order, self.bits), slice(start, start + order)
                 shares = [rule.weights.dot(each[part]) for each in values]

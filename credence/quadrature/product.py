@@ -47,7 +47,7 @@ class Shape:
 
         ends = [end for end in exact(support) if not end.is_infinite]
         features = tuple(map(exact, landmarks)), exact(breakpoints), (*exact(breakpoints), *ends)
-        return cls(*exact([log_kernel]), exact(support), *features)
+        return cls(exact([log_kernel])[0], exact(support), *features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +78,11 @@ class Factor:
         """Each source's term as an expression."""
         scales = self.scales.expressions() * (len(self) // len(self.scales))
         covariates = self.covariates.expressions() if self.covariates else [COVARIATE] * len(self)
+        sources = zip(self.positions.expressions(), scales, self.counts, covariates, strict=True)
         return [
             int(count) * self.shape.log_kernel.xreplace({Z: (position - theta) / scale, COVARIATE: x})
-            for position, scale, count, x in zip(self.positions.expressions(), scales, self.counts, covariates, strict=True)
-        ]  # fmt: skip
+            for position, scale, count, x in sources
+        ]
 
 
 class Sources:

@@ -56,7 +56,7 @@ class Terms(Sources):
 
     def _distance_table(self, root: sp.Expr, anchors: Sequence[Exact]) -> Array:
         """`distances`, with a row for each anchor. A mesh asks for the same ones again and again."""
-        known, table = self._tables.get(root, (None, None))
+        known, table = self._tables.get(root, (None, np.empty(0)))
         if known is not anchors:
             if self._is_long:
                 table = np.array([self.distances(root, anchor) for anchor in anchors])

@@ -89,7 +89,7 @@ def formula_weight(formula: Compiled) -> Weights:
 
 
 def function_weight(function: Callable[[Any], Any], digits: int | None, exponential: bool) -> Weights:
-    """A Python function of θ, or of exp(θ): it gets an array of doubles, or with `digits` one mpmath number at a time."""
+    """A Python function of θ or exp(θ). It gets an array of doubles, or with `digits` one mpmath number at a time."""
 
     def in_doubles(points: Points) -> Sequence[Array]:
         theta = points.rounded()

@@ -127,7 +127,7 @@ def _binned(x: Array, scales: Array | None) -> tuple[Array | slice, Array]:
     if scales is not None:
         band = np.searchsorted(np.quantile(scales[:: 1 + len(x) // 10**4], np.linspace(0, 1, _SCALE_BINS)), scales)
         order = np.lexsort((x, band))
-        edges.append(1 + np.flatnonzero(np.diff(band[order])))
+        edges.append(1 + np.flatnonzero(np.diff(np.sort(band))))
     elif (x[1:] < x[:-1]).any():
         order = np.argsort(x)
     if len(x) > _BINS:
@@ -152,11 +152,9 @@ def coarse_windows(
     left, right, floor = edges[:-1], edges[1:], -math.inf
     with DOUBLES.active():
         for _ in range(_MOST_ROUNDS):
-            most, least = (sum(parts) for parts in zip(*(each.bounds(left, right) for each in bins), strict=True))
-            most, best = (
-                np.where(np.isnan(most), math.inf, most),
-                int(np.argmax(np.nan_to_num(least, nan=-math.inf, neginf=-math.inf))),
-            )
+            most, least = np.sum([each.bounds(left, right) for each in bins], axis=0)
+            most = np.where(np.isnan(most), math.inf, most)
+            best = int(np.argmax(np.nan_to_num(least, nan=-math.inf, neginf=-math.inf)))
             floor = np.fmax(floor, least[best])
             kept = most >= floor - 1e-12 * abs(floor) - allowance(growth, left, right, best, width)
             left, right, slack, most = left[kept], right[kept], (most - least)[kept], most[kept]

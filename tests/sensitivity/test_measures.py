@@ -72,7 +72,7 @@ def test_the_finite_ratio_tends_to_the_measure(model, data, towards, direction, 
 
 
 def test_the_mixed_terms_are_limits_too():
-    """Along ε1 = ε2 = ε the posterior is N(m, v) in closed form, and 2·KL/ε² tends to V1·s11 + 2√(V1·V2)·cross + V2·s22."""
+    """Along ε1 = ε2 = ε the posterior is normal, and 2·KL/ε² tends to V1·s11 + 2√(V1·V2)·cross + V2·s22."""
     s, epsilon = cr.sensitivity(NORMAL, [2], "normal(0, 2)", "normal(0, 3)"), 1e-5
     v = 1 / (2 - epsilon * (3 / 4 + 8 / 9))
     m = 2 * (1 - epsilon * 8 / 9) * v
@@ -113,7 +113,7 @@ def test_power_scaling_matches_the_conjugate_posterior():
 
 
 def test_location_and_scale_in_closed_form():
-    """Normal errors and flat μ: the precision is Gamma(a + 2, b + 19.4), and the score of a change in b is linear in it."""
+    """Normal errors, flat μ: the precision is Gamma(a + 2, b + 19.4), and the score for b is linear in it."""
     model = cr.LocationScale("normal", scale_prior="sigma^-7 * exp(-2/sigma^2)")
     s = cr.sensitivity(model, SAMPLE, scale_prior="sigma^-7 * exp(-1/sigma^2)")
     assert s.s11 == pytest.approx((5 / 21.4**2) / (3 / 2**2), rel=1e-7)

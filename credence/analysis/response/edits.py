@@ -1,9 +1,9 @@
 """The change in the estimate for many edits of one sample, without fitting each.
 
 An edit multiplies the posterior by a few error densities or their reciprocals. So the posterior is evaluated once, on
-a grid that is uniform in asinh of the distance from its centre, and each edit reweights that grid. The trapezoidal
-rule there is checked against its own every other node, against the mass at the edges, and against the mass at any mode
-too narrow for the grid. An edit that fails on the finest grid is fitted afresh.
+a grid that is uniform in asinh of the distance from its centre, and each edit reweights that grid. The rule there is
+checked against a coarser one, against the mass at the edges, and against the mass at any mode too narrow for the grid.
+An edit that fails goes on to a finer grid, and after the last it is fitted afresh.
 """
 
 from abc import ABC, abstractmethod
@@ -55,10 +55,18 @@ class Added(NamedTuple):
         return self._replace(offsets=self.offsets[rows], scales=self.scales[rows])
 
 
-class Grid(NamedTuple):
-    """Nodes with their parameters (one line each, measured from the estimate) and log masses.
+class Level(NamedTuple):
+    """How fine a grid is: its step in asinh, and whether it is split at kinks and around the edits' own modes."""
 
-    The columns of `rules` weight them for the full rule, for every other node, and for the doubtful mass.
+    step: float
+    kinks: bool = False
+    modes: bool = False
+
+
+class Grid(NamedTuple):
+    """Nodes with their parameters (measured from the estimate) and log masses: one row, or a row for each edit.
+
+    The columns of `rules` weight the nodes for the full rule, for a coarser one, and for the doubtful mass.
     """
 
     parameters: Array
@@ -92,12 +100,11 @@ class Response(ABC):
     names: tuple[str, ...]
     tolerance: float
     """The error allowed in a shift, in units of `spread`."""
-    steps: tuple[float, ...]
+    levels: tuple[Level, ...]
 
     def __init__(self, spec: Specification, sources: tuple[Source, ...], use_mean: bool) -> None:
         self.spec, self.sources, self.use_mean = spec, sources, use_mean
         self.problem = self.problem_of(sources)
-        self._grids: dict[float, Grid] = {}
         laws = self.marginals(self.problem)
         self.statistic = "mean" if use_mean and self.has_variances(self.problem) else "median"
         self.estimate = [rational(getattr(law, self.statistic)()) for law in laws]
@@ -122,15 +129,15 @@ class Response(ABC):
         """Whether every parameter has a posterior variance."""
 
     @abstractmethod
-    def grid(self, step: float) -> Grid:
-        """The grid with this step, followed by a doubtful node at each mode that it cannot resolve."""
+    def grid(self, level: Level, factors: Sequence[Added]) -> Grid:
+        """The grid for these edits, followed by a doubtful node at each mode that it cannot resolve."""
 
     @abstractmethod
     def log_factor(self, added: Added, parameters: Array) -> Array:
         """The log likelihood of one added observation: a row for each edit, broadcast against `parameters`."""
 
     @abstractmethod
-    def mode_at(self, added: Added, step: float) -> tuple[Array, Array]:
+    def mode_at(self, added: Added, level: Level) -> tuple[Array, Array]:
         """For each edit, the parameters at its observation, and the unedited log mass there if the grid may miss it."""
 
     @property
@@ -156,12 +163,10 @@ class Response(ABC):
         values = np.full((len(factors[0].offsets), len(self.names)), np.nan)
         errors = np.full(values.shape, np.inf)
         pending = np.arange(len(values))
-        for step in self.steps if self.statistic == "mean" else ():
-            if step not in self._grids:
-                self._grids[step] = self.grid(step)
-            for rows in np.array_split(pending, 1 + len(pending) * len(self._grids[step].log_mass) // _BLOCK):
-                if len(rows):
-                    values[rows], errors[rows] = self._reweighted([factor.take(rows) for factor in factors], step)
+        for level in self.levels if self.statistic == "mean" else ():
+            size = len(self.grid(level, [factor.take(pending[:1]) for factor in factors]).rules)
+            for rows in np.array_split(pending, min(len(pending), 1 + len(pending) * size // _BLOCK)):
+                values[rows], errors[rows] = self._reweighted([factor.take(rows) for factor in factors], level)
             pending = pending[~(errors[pending] <= self.tolerance * self.spread).all(axis=1)]
             if not len(pending):
                 break
@@ -170,23 +175,24 @@ class Response(ABC):
             errors[row] = 1e-8 * (self.spread + np.abs(values[row]))
         return Shifts(values, errors)
 
-    def _reweighted(self, factors: Sequence[Added], step: float) -> tuple[Array, Array]:
-        grid = self._grids[step]
+    def _reweighted(self, factors: Sequence[Added], level: Level) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
-            terms = [factor.size * self.log_factor(factor, grid.parameters[:, None, :]) for factor in factors]
+            grid = self.grid(level, factors)
+            terms = [factor.size * self.log_factor(factor, grid.parameters) for factor in factors]
             logs = np.where(grid.log_mass == -np.inf, -np.inf, grid.log_mass + sum(terms))
             top = logs.argmax(axis=1)[:, None]
             peak = np.take_along_axis(logs, top, 1)
             mass = np.exp(logs - peak)
+            moments = mass * grid.parameters
             total, coarse, doubtful = (mass @ grid.rules).T[:, :, None]
-            means = mass @ (grid.parameters * grid.rules[:, 0]).T / total
-            error = np.abs(mass @ (grid.parameters * grid.rules[:, 1]).T / coarse - means)
-            error += np.abs(coarse / total - 1) * self.spread
+            fine_moments, coarse_moments, _ = (moments @ grid.rules).T
+            means = fine_moments / total
+            error = np.abs(coarse_moments / coarse - means) + np.abs(coarse / total - 1) * self.spread
             reach = np.abs(means) + self.spread
-            error += (mass @ (np.abs(grid.parameters) * grid.rules[:, 2]).T + doubtful * reach) / total
+            error += ((np.abs(moments) @ grid.rules[:, 2]).T + doubtful * reach) / total
             error += _EPSILON * sum(np.abs(np.take_along_axis(term, top, 1)) for term in terms) * reach
             for factor in (factor for factor in factors if factor.size > 0):
-                place, log_mass = self.mode_at(factor, step)
+                place, log_mass = self.mode_at(factor, level)
                 there = log_mass[:, None] + sum(f.size * self.log_factor(f, place[:, :, None]) for f in factors)
                 error += (
                     np.where(log_mass[:, None] == -np.inf, 0, np.exp(there - peak)) * (np.abs(place.T) + reach) / total
@@ -217,4 +223,6 @@ def axis(step: float, reach: float) -> tuple[Array, Array, Array]:
 def with_doubtful(grid: Grid, parameters: Array, log_mass: Array) -> Grid:
     """The grid with further nodes that count only as doubtful mass."""
     rules = np.vstack([grid.rules, np.tile([0.0, 0.0, 1.0], (len(log_mass), 1))])
-    return Grid(np.hstack([grid.parameters, parameters]), np.concatenate([grid.log_mass, log_mass]), rules)
+    more = np.broadcast_to(parameters[:, None], (*grid.parameters.shape[:2], len(log_mass)))
+    masses = np.hstack([grid.log_mass, np.broadcast_to(log_mass, more.shape[1:])])
+    return Grid(np.concatenate([grid.parameters, more], axis=2), masses, rules)

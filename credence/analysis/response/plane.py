@@ -1,13 +1,23 @@
 """The response of a location-scale model. Its grid is in log σ and (μ − estimate)/σ."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from credence.analysis.response.edits import Added, Grid, Response, Source, axis, log_kernel, mode_of, with_doubtful
+from credence.analysis.response.edits import (
+    Added,
+    Grid,
+    Level,
+    Response,
+    Source,
+    axis,
+    log_kernel,
+    mode_of,
+    with_doubtful,
+)
 from credence.formulas.arithmetic import Array
 from credence.posterior.joint import JointPosterior, JointProblem, Observed
 
@@ -17,7 +27,7 @@ _MOST_LOG_RATIO = 200.0
 class PlaneResponse(Response):
     names = ("μ", "log σ")
     tolerance = 1e-3
-    steps = (1 / 4, 1 / 8, 1 / 16)
+    levels = (Level(1 / 4), Level(1 / 8), Level(1 / 16))
 
     def problem_of(self, sources: Sequence[Source]) -> JointProblem:
         assert self.spec.scale_prior is not None
@@ -45,7 +55,14 @@ class PlaneResponse(Response):
         y = (offsets - self._centres[nearest]) / (self.unit * np.exp(log_ratios))
         return np.asarray(self.problem.log_density(nearest, y, log_ratios + float(self.estimate[1])))
 
-    def grid(self, step: float) -> Grid:
+    def grid(self, level: Level, factors: Sequence[Added]) -> Grid:
+        return self._grid(level.step)
+
+    @cached_property
+    def _grid(self) -> Callable[[float], Grid]:
+        return cache(self._new_grid)
+
+    def _new_grid(self, step: float) -> Grid:
         across, across_weights, across_rules = axis(step, 6.0)
         up, up_weights, up_rules = axis(step, min(5.0, math.asinh(_MOST_LOG_RATIO / self.spread[1])))
         log_ratios = np.repeat(self.spread[1] * up, len(across))
@@ -53,9 +70,8 @@ class PlaneResponse(Response):
         log_weights = np.add.outer(up_weights, across_weights).ravel() + np.log(self.spread.prod() / self.unit)
         rules = up_rules[:, None] * across_rules[None]
         rules[..., 2] = np.add.outer(up_rules[:, 2], across_rules[:, 2])
-        grid = Grid(
-            np.stack([offsets, log_ratios]), self._log_density(offsets, log_ratios) + log_weights, rules.reshape(-1, 3)
-        )
+        log_mass = self._log_density(offsets, log_ratios) + log_weights
+        grid = Grid(np.stack([offsets, log_ratios])[:, None], log_mass[None], rules.reshape(-1, 3))
         return with_doubtful(grid, *self._other_modes)
 
     @cached_property
@@ -69,9 +85,9 @@ class PlaneResponse(Response):
         residuals = added.residuals(offsets) / (self.unit * np.exp(log_ratios))
         return np.asarray(log_kernel(added.errors, residuals) - log_ratios)
 
-    def mode_at(self, added: Added, step: float) -> tuple[Array, Array]:
+    def mode_at(self, added: Added, level: Level) -> tuple[Array, Array]:
         centre, width = mode_of(added.errors)
-        offsets, level = added.offsets - centre * added.scales * self.unit, np.zeros(len(added.offsets))
-        log_mass = self._log_density(offsets, level) + np.log(8 * width * added.scales)
-        resolved = np.abs(offsets) * step < width * added.scales * self.unit / 2
-        return np.stack([offsets, level]), np.where(resolved, -np.inf, log_mass)
+        offsets, log_ratios = added.offsets - centre * added.scales * self.unit, np.zeros(len(added.offsets))
+        log_mass = self._log_density(offsets, log_ratios) + np.log(8 * width * added.scales)
+        resolved = np.abs(offsets) * level.step < width * added.scales * self.unit / 2
+        return np.stack([offsets, log_ratios]), np.where(resolved, -np.inf, log_mass)
