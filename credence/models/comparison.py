@@ -81,7 +81,7 @@ def compare(
     Models against 0 left and 1 right outliers among 20 observations
       model         outliers    breakdown  peak influence  rejection distance
       normal        compromise  0          unbounded       never
-      laplace       bounded     0          0.26 sd         never
+      laplace       bounded     0          0.25 sd         never
       student_t(3)  rejected    9          0.33 sd         11
     """
     if isinstance(models, Mapping):

@@ -38,7 +38,7 @@ from credence.quadrature.distribution import Distribution
 from credence.quadrature.integrand import Anchor, FunctionIntegrand
 
 _DEPTH, _MOMENT_MARGIN = 150.0, 30.0
-_LOG_DOUBLES = -sp.oo, sp.Integer(700)
+_LARGEST_LOG = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,11 +123,12 @@ class OneParameter:
         problem = self.exact_problem or self.model.problem
         if self.exact_problem is None and problem.defect:
             return problem.clusters()
-        if not self.model.is_placed and problem.log_scale:  # special functions of a θ beyond doubles are very slow
+        # Special functions of a θ beyond doubles are very slow. The cut is no feature of the posterior.
+        if cut := not self.model.is_placed and problem.log_scale:
             problem.require_proper()
-            problem = replace(problem, prior=self.prior.truncated(_LOG_DOUBLES))
+            problem = replace(problem, prior=self.prior.truncated((-sp.oo, sp.Integer(_LARGEST_LOG))))
         line = Posterior(problem).line
-        anchors = line.survey().layout.anchors
+        anchors = [a for a in line.survey().layout.anchors if not (cut and a.position == _LARGEST_LOG)]
         return [
             Anchor(line.centre, min(anchors, key=lambda a: abs(a.position - line.centre) + a.width).width),
             *anchors,

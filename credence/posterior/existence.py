@@ -15,6 +15,7 @@ import sympy as sp
 
 from credence import asymptotics
 from credence.formulas.arithmetic import Exact, rational
+from credence.formulas.build import substitute
 from credence.formulas.symbols import Z
 from credence.quadrature.product import COVARIATE, Factor, Sources
 
@@ -28,7 +29,7 @@ def _kernels(factor: Factor) -> Iterator[tuple[sp.Expr, Factor]]:
         yield factor.shape.log_kernel, factor
     else:
         for i, x in enumerate(factor.covariates.expressions()):
-            yield factor.shape.log_kernel.xreplace({COVARIATE: x}), factor.take([i])
+            yield substitute(factor.shape.log_kernel, {COVARIATE: x}), factor.take([i])
 
 
 @lru_cache(maxsize=4096)
@@ -136,5 +137,5 @@ def _near(members: list[tuple[Factor, sp.Expr]], side: int) -> sp.Expr:
     for factor, point in members:
         x = {COVARIATE: factor.covariates.expressions()[0]} if factor.covariates else {}
         z = point.xreplace(x) - side / (FAR * factor.scales.expressions()[0])
-        terms.append(int(factor.counts[0]) * factor.shape.log_kernel.xreplace({Z: z, **x}))
+        terms.append(int(factor.counts[0]) * substitute(factor.shape.log_kernel, {Z: z, **x}))
     return sp.Add(*terms)

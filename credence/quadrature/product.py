@@ -80,7 +80,7 @@ class Factor:
         covariates = self.covariates.expressions() if self.covariates else [COVARIATE] * len(self)
         sources = zip(self.positions.expressions(), scales, self.counts, covariates, strict=True)
         return [
-            int(count) * self.shape.log_kernel.xreplace({Z: (position - theta) / scale, COVARIATE: x})
+            int(count) * substitute(self.shape.log_kernel, {Z: (position - theta) / scale, COVARIATE: x})
             for position, scale, count, x in sources
         ]
 
