@@ -49,7 +49,7 @@ def _short(value: float | None, sign: str = "") -> str:
 def _shifts(result: Sensitivity, direction: str) -> dict[str, float | None]:
     effects = {name: result.effect(direction, name) for name in result.study.parameters}
     # A shift that symmetry cancels is rounding error, on the scale of the pull.
-    noise = 1e-7 * math.sqrt(result.posterior_variance(direction))
+    noise = 1e-7 * result.effect(direction).pull
     shifts = {
         name: e.mean / e.posterior_std if e.mean is not None and e.posterior_std else None
         for name, e in effects.items()
@@ -84,7 +84,10 @@ class Inquiry:
         record |= {"towards": dict(result.towards), "notes": result.notes}
         record |= {name: _plain(value) for name, value in result.measures().items()}
         record["effects"] = {
-            direction: {name: result.effect(direction, name)._asdict() for name in result.study.parameters}
+            direction: {
+                name: {key: _plain(value) for key, value in result.effect(direction, name)._asdict().items()}
+                for name in result.study.parameters
+            }
             for direction in result.towards
         }
         if record.get("gdet") is not None:
@@ -119,7 +122,8 @@ class Inquiry:
     def _trial(self, part: str, other: Alternative) -> _Trial:
         result, direction = self._result({part: other.spec}), "likelihood" if part == "likelihood" else "prior"
         ratio = result.measures()["s22" if part == "likelihood" else "s11"]
-        pull, by_tails = math.sqrt(result.posterior_variance(direction)), ratio == 0 and bool(result.notes)
+        result.posterior_variance(direction)  # raises the reason if it is undecided
+        pull, by_tails = result.effect(direction).pull, ratio == 0 and bool(result.notes)
         return _Trial(f"{_PARTS[part]} {other.words}", pull, _shifts(result, direction), ratio, by_tails)
 
     def ranked(self) -> Report:

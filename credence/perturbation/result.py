@@ -34,6 +34,8 @@ class Effect(NamedTuple):
     mean: float | None
     std: float | None
     posterior_std: float | None
+    pull: float
+    """The posterior standard deviation of the score. No mean moves faster than this, in its own standard deviations."""
 
 
 class Divergence(NamedTuple):
@@ -81,7 +83,7 @@ class Sensitivity(Displayed):
         return _number(self._model[self._known(direction)])
 
     def posterior_variance(self, direction: str) -> float:
-        """The variance of the score under the posterior. Its root bounds how fast any mean moves, in its own sds."""
+        """The variance of the score under the posterior."""
         return _number(self._posterior[self._known(direction)])
 
     def _known(self, direction: str) -> str:
@@ -214,11 +216,13 @@ class Sensitivity(Displayed):
         return {direction: self._effects_along(direction) for direction in self.towards}
 
     def _effects_along(self, direction: str) -> dict[str, Effect]:
-        effects = dict.fromkeys(self.study.parameters, Effect(None, None, None))
         if isinstance(variance := self._posterior[direction], CredenceError) or variance == math.inf:
-            return effects
+            unknown = Effect(None, None, None, math.inf if variance == math.inf else math.nan)
+            return dict.fromkeys(self.study.parameters, unknown)
         # By the Cauchy-Schwarz inequality these moments suffice, since the score has a variance.
-        orders = {name: next((p for p in (4, 2) if self.study.has_moment(name, p)), 0) for name in effects}
+        orders = {
+            name: next((p for p in (4, 2) if self.study.has_moment(name, p)), 0) for name in self.study.parameters
+        }
         tempered = direction == "likelihood" and self.towards[direction] == "power"
 
         def score(values: Values) -> Array:
@@ -228,12 +232,14 @@ class Sensitivity(Displayed):
             lambda points: [score(points) ** 2, *(points.parameter(name) ** p for name, p in orders.items() if p)]
         )
         probability = probability.ravel()
-        tilted = probability * centred(probability, score(values).ravel())
+        scores = centred(probability, score(values).ravel())
+        tilted, pull = probability * scores, math.sqrt(probability @ scores**2)
+        effects = dict.fromkeys(orders, Effect(None, None, None, pull))
         for name in filter(orders.get, effects):
             deviation = centred(probability, values.parameter(name).ravel())
             std = math.sqrt(probability @ deviation**2)
             widening = float(tilted @ deviation**2 / (2 * std)) if orders[name] == 4 else None
-            effects[name] = Effect(float(tilted @ deviation), widening, std)
+            effects[name] = Effect(float(tilted @ deviation), widening, std, pull)
         return effects
 
     def divergence(self, direction: str, epsilon: float) -> Divergence:

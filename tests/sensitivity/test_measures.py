@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import credence as cr
 
@@ -109,7 +109,10 @@ def test_power_scaling_matches_the_conjugate_posterior():
     s = cr.sensitivity(cr.Model("gamma(3, 1)", "poisson(theta)"), [2, 7], "power", "power")
     for direction, shape, rate in (("prior", 2, 1), ("likelihood", 9, 2)):
         expected = shape / 3 - 12 * rate / 9, shape / (6 * math.sqrt(12)) - math.sqrt(12) * rate / 9, math.sqrt(12) / 3
-        assert s.effect(direction) == pytest.approx(expected, rel=1e-9)
+        assert s.effect(direction)[:3] == pytest.approx(expected, rel=1e-9)
+        # The score is shape·log θ − rate·θ, and Cov(log θ, θ) = 1/3.
+        variance = shape**2 * special.polygamma(1, 12) - 2 * shape * rate / 3 + rate**2 * 12 / 9
+        assert s.effect(direction).pull == pytest.approx(math.sqrt(variance), rel=1e-9)
 
 
 def test_location_and_scale_in_closed_form():
