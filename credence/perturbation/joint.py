@@ -29,7 +29,6 @@ from credence.perturbation.paths import Path
 from credence.posterior.joint import JointPosterior, JointProblem
 from credence.posterior.joint.posterior import JointNodes
 from credence.posterior.joint.problem import Parameter
-from credence.posterior.sample import read_scales
 from credence.progress import working
 from credence.quadrature.batch_panels import Array
 from credence.quadrature.numbers import Numbers
@@ -58,18 +57,19 @@ class TwoParameters:
         return JointPosterior(JointProblem.of(self.spec, self.data, self.scales))
 
     @cached_property
-    def observed(self) -> Mapping[tuple[Conditional, Any, float], int]:
-        """How often each law, value and scale occurs."""
-        n, pairs = len(self.data), paired(self.spec, self.others, len(self.data))
-        laws = {pair: Conditional(Law.of(pair[0]), error_score(*pair)) for pair in set(pairs)}
-        own, units = [laws[pair] for pair in pairs] * (n // len(pairs)), read_scales(self.scales, n).floats()
-        return Counter(zip(own, self.data.rationals(256), np.broadcast_to(units, n).tolist(), strict=True))
+    def contaminated(self) -> JointProblem | None:
+        """The problem with the contaminants for errors; None for power-scaling."""
+        if self.others is None or isinstance(self.others, str):
+            return None
+        return JointProblem.of(replace(self.spec, likelihoods=tuple(self.others)), self.data, self.scales)
 
     @cached_property
     def paths(self) -> Mapping[str, Sequence[Path]]:
-        counts: Counter[Conditional] = Counter()
-        for (conditional, *_), count in self.observed.items() if self.others is not None else ():
-            counts[conditional] += count
+        pairs = paired(self.spec, self.others, len(self.data)) if self.others is not None else []
+        counts = {
+            Conditional(Law.of(pair[0]), error_score(*pair)): count * len(self.data) // len(pairs)
+            for pair, count in Counter(pairs).items()
+        }
         paths = {"prior": list(self.priors.values()), "likelihood": [Path(c, count=n) for c, n in counts.items()]}
         return {direction: own for direction, own in paths.items() if own}
 
@@ -91,13 +91,13 @@ class TwoParameters:
     def sample(self, functions: Functions) -> tuple[Array, "_Centred"]:
         nodes = self.posterior.nodes(lambda points: list(functions(_Centred(_Points(self, points), self._peak))))
         assert nodes.probability is not None
-        # The extreme observations have the largest residuals.
-        lost = np.any(
-            [~(np.abs(nodes.residuals(end(x for _, x, _ in self.observed))) < _LARGEST) for end in (min, max)], axis=0
-        )
-        if self.others is not None and nodes.probability[lost].sum() > _NEGLIGIBLE:
-            raise AccuracyError("the posterior has mass where the residuals overflow; use a narrower prior on σ")
-        return nodes.probability, _Centred(_Points(self, nodes), self._peak)
+        points = _Points(self, nodes)
+        if (
+            self.others is not None
+            and nodes.probability @ (np.abs(points.value("likelihood")) >= _LARGEST) > _NEGLIGIBLE
+        ):
+            raise AccuracyError("the posterior has mass where the score overflows; use a narrower prior on σ")
+        return nodes.probability, _Centred(points, self._peak)
 
     def moved(self, delta: Any, directions: Sequence[str]) -> Moments:
         result = np.full((4, len(self.data)), math.nan)
@@ -112,7 +112,7 @@ class TwoParameters:
 
 
 def _finite(values: Array) -> Array:
-    return np.asarray(np.clip(np.nan_to_num(values), -_LARGEST, _LARGEST))
+    return np.asarray(np.clip(np.nan_to_num(values, nan=_LARGEST), -_LARGEST, _LARGEST))
 
 
 class _Points:
@@ -140,10 +140,11 @@ class _Points:
                     *((score, {Z: location}) if parameter == "location" else (_LOG_SCALE.pulled(score), {Z: log_scale}))
                 )
             return total
-        for (conditional, x, unit), count in self.study.observed.items():
-            term = conditional.score.expr if name == "likelihood" else conditional.law.log_density
-            total += count * evaluate(term, {Z: _finite(self.nodes.residuals(x)[self.index] / unit)})
-        return total if name == "likelihood" else total - len(self.study.data) * log_scale
+        if name == "log likelihood":
+            return _finite(self.nodes.log_likelihood(self.study.posterior.problem)[self.index])
+        if (other := self.study.contaminated) is None:  # the power of the standardised errors' density
+            return _finite(self.value("log likelihood") + len(self.study.data) * log_scale)
+        return _finite(self.nodes.log_likelihood(other)[self.index] - self.value("log likelihood"))
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ class Moments:
 
     def _result(self, value: Any) -> Any:
         """What the user gets for an mpmath number."""
-        if self.digits is None and (1e-307 < abs(rounded := float(value)) < math.inf or rounded == value):
+        if self.digits is None and (
+            1e-307 < abs(rounded := float(value)) < math.inf or rounded == value or value != value
+        ):
             return float(value)
         return public_number(value, self.line.bits)
 

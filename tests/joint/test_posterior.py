@@ -181,7 +181,7 @@ def test_draws_follow_the_joint_law():
 
 def test_nodes_converge_for_extra_functions():
     def squares(nodes):
-        return [sum(nodes.residuals(x) ** 2 for x in DATA)]
+        return [sum((x - nodes.location) ** 2 for x in DATA) * np.exp(-2 * nodes.log_scale)]
 
     nodes = cr.LocationScale("normal(0, 1)").posterior(DATA).nodes(squares)
     assert nodes.probability @ squares(nodes)[0] == pytest.approx(len(DATA), rel=1e-8)

@@ -95,3 +95,12 @@ def test_resampling_keeps_pairs_together_and_results_pickle():
     assert stats.kstest(standardised, "norm").pvalue > 1e-3
     assert pickle.loads(pickle.dumps(mc)).scale.median() == mc.scale.median()
     assert "median of σ" in repr(mc)
+
+
+@pytest.mark.parametrize("far", [1e12, 1e30, 1e200])
+def test_a_bounded_location_keeps_its_prior_when_the_scale_is_huge(far):
+    model, data = cr.LocationScale("student_t(4)", "uniform(-2, 3)", "half_cauchy(1)"), [0, 0.5, 1, far, 2 * far, -far]
+    exact, mc = model.posterior(data), model.monte_carlo(data)
+    assert (exact.location.mean(), exact.location.std()) == pytest.approx((0.5, 5 / math.sqrt(12)), rel=1e-8)
+    assert abs(score(mc.scale.median(), exact.scale.median())) < 4.5
+    assert mc.scale.median().se < 0.005 * exact.scale.median()

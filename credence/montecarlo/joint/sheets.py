@@ -14,7 +14,7 @@ import numpy as np
 from credence.montecarlo.cells import LOG_ZERO, Cells
 from credence.montecarlo.mixture import blend, inverse_square
 from credence.montecarlo.pilot import Tilt
-from credence.montecarlo.points import Flags, Floats, Indices, Points, Signed
+from credence.montecarlo.points import Floats, Indices, Points, Signed
 from credence.montecarlo.rays import STRETCH, log_jacobian
 from credence.posterior.joint import surface as joint
 from credence.posterior.joint.slices import Slices
@@ -50,10 +50,8 @@ class Sheets:
 
     @classmethod
     def of(cls, surface: joint.Surface, log_scale: Floats, tilt: Tilt | None = None) -> "Sheets":
-        slices = Slices(surface, log_scale)
-        found = cls(surface, log_scale, slices.survey())
-        row, inside = found.peaks["row"], found._inside(slices.points(found.peaks))[:, 0]
-        height = np.where(inside, np.maximum(found.peaks["height"], LOG_ZERO), LOG_ZERO)
+        found = cls(surface, log_scale, Slices(surface, log_scale).survey())
+        row, height = found.peaks["row"], np.maximum(found.peaks["height"], LOG_ZERO)
         place, best = _rank(row, height)
         kept = (place < _HIGHEST) & (height - height[best] > _LOG_NEGLIGIBLE)
         log_distance = found._log_gaps(found.peaks["centre"], found.peaks["centre"][best])
@@ -91,19 +89,11 @@ class Sheets:
             total[line] = np.logaddexp(total[line], _SHARPNESS * (reach.log - distance.log))
         return -total
 
-    def _inside(self, points: joint.Points) -> Flags:
-        """Whether μ is within the support of its prior."""
-        inside = np.ones(points.log_reach.shape, bool)
-        for end, side in zip(self.surface.bounds, (1, -1), strict=True):
-            if end is not None:
-                inside &= self.surface.distance(points, end)[0] != -side
-        return inside
-
     def _log_density(self, sheet: Indices, points: joint.Points, v: Floats) -> Floats:
         """A sheet's log density in (v, log σ)."""
         logs = self.surface.log_density(points, log_jacobian(v, points.log_reach)) + self._log_partition(sheet, points)
         # A point exactly on a pole has no mass.
-        return np.where((logs < np.inf) & self._inside(points), logs, -np.inf)
+        return np.where((logs < np.inf) & self.surface.contains(points), logs, -np.inf)
 
     @cached_property
     def _row(self) -> Indices:

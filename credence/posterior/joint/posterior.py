@@ -34,7 +34,7 @@ class JointNodes:
 
     @cached_property
     def location(self) -> Array:
-        """μ. In a spike it rounds to the tied value; `residuals` does not."""
+        """μ. In a spike it rounds to the tied value."""
         return self._surface.location(self._points).ravel()
 
     @cached_property
@@ -42,12 +42,9 @@ class JointNodes:
         """log σ."""
         return np.broadcast_to(self._points.log_scale, self._points.log_reach.shape).ravel()
 
-    def residuals(self, x: Any) -> Array:
-        """(x − μ)/σ at each point for one number x, right even where μ rounds to x; ±∞ where it overflows."""
-        points, value = self._points, rational(x)
-        apart = np.array([as_double(value - centre) for centre in self._surface.centres])[points.centre]
-        with np.errstate(all="ignore"):
-            return np.asarray(np.where(apart == 0, 0.0, apart * np.exp(-points.log_scale)) - points.y).ravel()
+    def log_likelihood(self, problem: JointProblem) -> Array:
+        """Up to a constant, for this problem or one that differs from it only in its error densities."""
+        return np.asarray(problem.surface.log_likelihood(self._points).ravel() - self.log_scale)
 
 
 @dataclass(frozen=True, repr=False)

@@ -136,6 +136,8 @@ class Surface:
         self.bounds = [None if end is None else self.index(end) for end in bounds]
         self.features = np.array(sorted(map(self.index, features)), np.intp)
         self.landmarks = [(self.index(centre), log_size(width)) for centre, width in marks]
+        if None not in bounds and not is_void(bounds):  # however large σ is, a peak in μ is no wider than its support
+            self.landmarks.append((self.index(bounds[0]), log_size(bounds[1] - bounds[0])))
         self.prior = (kernel_of(_centred(prior, origin)), self.index(origin)) if _varies(prior) else None
         self.columns = self._columns(problem)
         self.counts: Array = np.sum([np.bincount(one.centre, one.size, len(self.centres)) for one in self.columns], 0)
@@ -187,15 +189,33 @@ class Surface:
         log_gap = self.log_distances(np.array([origin]))[0][points.centre]
         return signed_sum(np.sign(points.centre - origin), log_gap, sign, log_y + points.log_scale)
 
+    def contains(self, points: Points) -> Array:
+        """Whether μ is within its bounds, of which `log_density` takes no notice."""
+        inside = np.ones(points.log_reach.shape, bool)
+        for end, side in zip(self.bounds, (1, -1), strict=True):
+            if end is not None:
+                inside &= self.distance(points, end)[0] != -side
+        return inside
+
     def location(self, points: Points) -> Array:
         """μ at the points, as near as a double can hold it."""
         sign, log_y = points.signed_log_y
-        centres = np.array([as_double(centre) for centre in self.centres])
         with np.errstate(all="ignore"):
-            return np.asarray(centres[points.centre] + sign * np.exp(log_y + points.log_scale))
+            return np.asarray(self._rounded_centres[points.centre] + sign * np.exp(log_y + points.log_scale))
+
+    @cached_property
+    def _rounded_centres(self) -> Array:
+        return np.array([as_double(centre) for centre in self.centres])
 
     def log_density(self, points: Points, log_step: Array | float = 0.0) -> Array:
         """The log kernel of (y, log σ) at the points, plus `log_step`."""
+        with np.errstate(all="ignore"):
+            u, values = points.log_scale[:, 0], self.log_likelihood(points, log_step)
+            values += (self.scale_prior(u) + self.scale_power * u + self.constant)[:, None]
+            return values + self._log_prior(points) if self.prior else values
+
+    def log_likelihood(self, points: Points, log_step: Array | float = 0.0) -> Array:
+        """The log kernel of the likelihood times dμ/dy = σ, plus `log_step`."""
         with np.errstate(all="ignore"):
             u = points.log_scale[:, 0]
             log_step = np.broadcast_to(log_step, points.log_reach.shape)
@@ -208,8 +228,7 @@ class Surface:
                 lines = np.flatnonzero(chosen)
                 for chunk in (lines[part] for part in _chunks(len(lines), lines_per_chunk)):
                     values[chunk] = likelihood(points[chunk], log_step[chunk])
-            values += (self.scale_prior(u) + self.scale_power * u + self.constant)[:, None]
-            return values + self._log_prior(points) if self.prior else values
+            return values
 
     def _fill_crowded(self, values: Array, points: Points, log_step: Array, plain: Array) -> Array:
         """For a large sample, fill in the lines that share their σ with many others nearby. Returns which those are."""
