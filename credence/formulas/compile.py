@@ -93,12 +93,11 @@ class Compiled:
                 Mpmath(2 * arithmetic.bits + 128) if isinstance(arithmetic, Mpmath) else Mpfr(2 * arithmetic.bits + 128)
             )
             with exact.active():
-                return [
-                    arithmetic.numbers(
- exact.numbers(points[symbol][i] for i in elements) - exact.number(root) + exact.number(nudge)
-)
+                shifted = (
+                    exact.numbers(points[symbol][i] for i in elements) - exact.number(root) + exact.number(nudge)
                     for symbol, root in self.program.inputs
-                ]  # fmt: skip
+                )
+                return [arithmetic.numbers(values) for values in shifted]
 
         start, most = np.full(count, bits + 16), bits + _MOST_EXTRA_BITS
         return settle(self.program, inputs, start, lambda size, _: np.maximum(size, 0) - bits, most)[0]

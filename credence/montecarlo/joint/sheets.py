@@ -55,7 +55,7 @@ class Sheets:
         place, best = _rank(row, height)
         kept = (place < _HIGHEST) & (height - height[best] > _LOG_NEGLIGIBLE)
         log_distance = found._log_gaps(found.peaks["centre"], found.peaks["centre"][best])
-        lever = height + 2 * np.maximum(log_distance, log_scale[row])
+        lever = height + 2 * np.maximum(log_distance, log_scale[row] + found.peaks["log_width"])
         kept |= (_rank(row, lever)[0] < _FARTHEST) & (lever - lever[best] > _LOG_NEGLIGIBLE)
         peaks = found.peaks[kept]
         return cls(surface, log_scale, peaks[np.lexsort((peaks["shift"], peaks["centre"], peaks["row"]))], tilt)

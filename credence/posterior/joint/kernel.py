@@ -1,21 +1,26 @@
 """A log density in doubles, at arguments that a double may not be able to hold."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from credence.asymptotics import sign_of_constant
+from credence.asymptotics import Oscillates, Unsettled, limit, sign_of_constant
+from credence.budget import time_budget
 from credence.densities import Density
 from credence.formulas.arithmetic import DOUBLES, Exact, rational
+from credence.formulas.build import substitute
 from credence.formulas.compile import compiled
 from credence.formulas.pieces import resolved
 from credence.formulas.running import run
 from credence.formulas.symbols import Z
 from credence.quadrature.batch_panels import Array, rule, truncation_error
+from credence.tails.joint.decay import X
 
 LOG_RANGE = 300.0
 """Numbers within e^±LOG_RANGE are used as they are, and others through their logs. Their squares are doubles too."""
@@ -85,12 +90,22 @@ class Kernel:
         values[inside] = function(z[inside])
         return values
 
+    @cached_property
+    def singular_at_zero(self) -> bool:
+        """Whether the formula has a pole, a kink or 0/0 there, so that it may fail at a tiny argument."""
+        return 0 in self.density.breakpoints or 0 in self.density.poles
+
+    def is_extreme(self, log_size: Array) -> Array:
+        """Where an argument of this log size needs `far`."""
+        tiny = (log_size < -LOG_RANGE) & (log_size > -np.inf) if self.singular_at_zero else False
+        return np.asarray((log_size > LOG_RANGE) | tiny)
+
     def far(self, sign: Array, log_size: Array) -> Array:
-        """log |z| + log kernel(z), at z = sign·exp(log_size)."""
+        """log |z| + log kernel(z), at a huge or a tiny z = sign·exp(log_size)."""
         values = np.full(sign.shape, -np.inf)
-        for side, end in ((-1, self.lower), (1, self.upper)):
-            if side * end > 0 and (chosen := sign == side).any():
-                values[chosen] = _log_scale_kernel(self.density, side)(log_size[chosen])
+        for (side, end), way in product(((-1, self.lower), (1, self.upper)), (-1, 1)):
+            if side * end > 0 and (chosen := (sign == side) & (way * log_size > 0)).any():
+                values[chosen] = _extreme_kernel(self.density, side, way)(log_size[chosen])
         return values
 
 
@@ -107,8 +122,23 @@ def kernel_of(density: Density) -> Kernel:
 
 
 @lru_cache(maxsize=256)
-def _log_scale_kernel(density: Density, side: int) -> Kernel:
-    return kernel_of(density.on_log_scale(side))
+def _extreme_kernel(density: Density, side: int, way: int) -> Callable[[Array], Array]:
+    """The kernel of log|z| past `way`·LOG_RANGE. A power of z is a straight line there, which cannot overflow."""
+    kernel = kernel_of(density.on_log_scale(side))
+    if np.isfinite(kernel.upper if way > 0 else kernel.lower) or _has_far_kink(kernel.density):
+        return kernel
+    with suppress(Unsettled, Oscillates), time_budget():
+        far = substitute(kernel.density.log_kernel, {Z: way * X})
+        if (slope := limit(far / X, X)).is_finite and (level := limit(far - slope * X, X)).is_finite:
+            line = np.polynomial.Polynomial([float(level), way * float(slope)])
+            probes = way * LOG_RANGE * 8.0 ** np.arange(4)
+            if np.allclose(line(probes), kernel(probes), rtol=2e-15, atol=1e-13):
+                return line
+    return kernel
+
+
+def _has_far_kink(density: Density) -> bool:
+    return any(abs(point) > LOG_RANGE for point in density.breakpoints)
 
 
 @lru_cache(maxsize=256)

@@ -127,7 +127,7 @@ class Survey:
         knots = slices.survey()
         unresolved = []
         for index, (grid, heights) in enumerate(zip(grids, slices.best(knots).reshape(grids.shape), strict=True)):
-            top, step = int(heights.argmax()), grid[1] - grid[0]
+            top, step = int(heights.argmax()), max(grid[1] - grid[0], np.spacing(abs(grid[0])))
             before, after = max(top - 1, 0), min(top + 1, len(grid) - 1)
             before, after = (top if heights[beside] == -np.inf else beside for beside in (before, after))
             fall = 2 * heights[top] - heights[before] - heights[after]

@@ -121,7 +121,7 @@ class Slices:
         heights = self.surface.log_density(points, knots["log_width"][:, None] + 1)
         if self.tilt:
             heights += self.tilt(points)
-        return np.where(np.isnan(heights) | ~self.surface.contains(points), -np.inf, heights)[:, 0]
+        return np.where((heights < np.inf) & self.surface.contains(points), heights, -np.inf)[:, 0]
 
     def _measured(self, knots: Array) -> Array:
         knots["height"] = self._height(knots)

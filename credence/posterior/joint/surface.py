@@ -129,21 +129,23 @@ class Surface:
         self.log_scale_range = max(lower for lower, _ in ranges), min(upper for _, upper in ranges)
         marks = landmarks(prior) if _varies(prior) else ()
         features = {*(centre for centre, _ in marks), *map(rational, prior.breakpoints)}
-        origin = marks[0][0] if marks else rational(0)
-        extra = {*features, *(end for end in bounds if end is not None), *([origin] if _varies(prior) else [])}
+        origins = sorted({marks[0][0] if marks else rational(0), *map(rational, prior.poles)}) if _varies(prior) else []
+        extra = {*features, *(end for end in bounds if end is not None), *origins}
         self._place([observed.value for observed in problem.observed], extra)
         self.is_empty = self.log_scale_range[0] >= self.log_scale_range[1] or is_void(bounds)
         self.bounds = [None if end is None else self.index(end) for end in bounds]
         self.features = np.array(sorted(map(self.index, features)), np.intp)
         self.landmarks = [(self.index(centre), log_size(width)) for centre, width in marks]
-        if None not in bounds and not is_void(bounds):  # however large σ is, a peak in μ is no wider than its support
-            self.landmarks.append((self.index(bounds[0]), log_size(bounds[1] - bounds[0])))
-        self.prior = (kernel_of(_centred(prior, origin)), self.index(origin)) if _varies(prior) else None
+        lowest, highest = bounds
+        if lowest is not None and highest is not None and lowest < highest:
+            # However large σ is, a peak in μ is no wider than its support.
+            self.landmarks.append((self.index(lowest), log_size(highest - lowest)))
+        self.prior = [(kernel_of(_centred(prior, origin)), self.index(origin)) for origin in origins]
         self.columns = self._columns(problem)
         self.counts: Array = np.sum([np.bincount(one.centre, one.size, len(self.centres)) for one in self.columns], 0)
         self.size = float(self.counts.sum())
         self.constant = -sum(float(group.size @ np.log(group.scale)) for group in self.columns)
-        if self.prior is None:
+        if not self.prior:
             self.constant += float(prior.log_kernel)
 
     def _place(self, values: list[Exact], extra: set[Exact]) -> None:
@@ -221,6 +223,8 @@ class Surface:
             log_step = np.broadcast_to(log_step, points.log_reach.shape)
             plain = self.in_range & (np.abs(u) < LOG_RANGE) & (self.log_span - u < LOG_RANGE)
             plain &= points.log_reach.max(axis=1) < LOG_RANGE
+            if any(group.kernel.singular_at_zero for group in self.columns):
+                plain &= points.log_reach.min(axis=1) > -LOG_RANGE
             values = np.empty(log_step.shape)
             done = self._fill_crowded(values, points, log_step, plain)
             lines_per_chunk = _CHUNK // (points.log_reach.shape[1] * len(self.centres))
@@ -279,7 +283,7 @@ class Surface:
             sign, log_distance = signed_sum(side, log_gap, -sign_y, log_y + u)
             log_z = np.where(side == 0, log_y, log_distance - u) - np.log(scale)
             z = (side * np.exp(log_gap - u) - points.y[:, :, None]) / scale
-            far = ~(np.abs(z) < np.exp(LOG_RANGE))
+            far = ~(np.abs(z) < np.exp(LOG_RANGE)) | kernel.is_extreme(log_z)
             shape = np.empty(z.shape)
             shape[far], shape[~far] = kernel.far(sign[far], log_z[far]), kernel(z[~far])
             terms = shape - np.where(far, log_distance - np.log(scale), u)
@@ -294,13 +298,14 @@ class Surface:
         return np.asarray(total + step)
 
     def _log_prior(self, points: Points) -> Array:
-        assert self.prior is not None
-        kernel, origin = self.prior
-        sign, log_distance = self.distance(points, origin)
-        far = log_distance > LOG_RANGE
-        values = np.empty(sign.shape)
-        values[far] = kernel.far(sign[far], log_distance[far]) - log_distance[far]
-        values[~far] = kernel(sign[~far] * np.exp(log_distance[~far]))
+        """Each point is measured from the nearest origin, so that one beside a pole does not round onto it."""
+        signs, log_distances = map(np.array, zip(*(self.distance(points, at) for _, at in self.prior), strict=True))
+        nearest, values = log_distances.argmin(axis=0), np.empty(signs.shape[1:])
+        for index, ((kernel, _), sign, log_distance) in enumerate(zip(self.prior, signs, log_distances, strict=True)):
+            far = (nearest == index) & kernel.is_extreme(log_distance)
+            near = (nearest == index) & ~far
+            values[far] = kernel.far(sign[far], log_distance[far]) - log_distance[far]
+            values[near] = kernel(sign[near] * np.exp(log_distance[near]))
         return values
 
 
