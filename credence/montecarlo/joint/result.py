@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from credence.display import Displayed, Summary
+from credence.errors import AccuracyError
 from credence.montecarlo.estimates import Estimates
 from credence.montecarlo.joint.sample import JointSampler, LocationSample, ScaleSample, ScaleTarget
 from credence.montecarlo.mixture import Mixture
 from credence.montecarlo.points import Floats
 from credence.montecarlo.result import resampled
 from credence.posterior.joint import JointProblem
+from credence.posterior.joint.cubature import ROUNDING
 from credence.posterior.joint.spike import SpikeWarning, advice, spike_edge
+
+_MOST_NOISE = 1e-3  # in a log weight
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +63,11 @@ def joint_monte_carlo(problem: JointProblem, count: int, seed: int) -> JointMont
     """Sample a proper location-scale posterior."""
     target = ScaleTarget(problem)
     with np.errstate(all="ignore"):
+        if not ROUNDING * (size := abs(problem.modes()[0].log_mass)) < _MOST_NOISE:
+            raise AccuracyError(
+                f"the log posterior is about {size:.0g} in size, so rounding would swamp the weights of the draws; "
+                "use posterior(), or a prior for σ with a heavier tail"
+            )
         sampler = JointSampler(target, Mixture.of(target.pilot()), count, seed)
         edge = spike_edge(problem.survey)
     result = JointMonteCarlo(

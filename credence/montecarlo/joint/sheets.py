@@ -24,8 +24,9 @@ _NEAR = np.array(
 )
 _FAR = np.array([19.0, 24, 32, 45, 65, 90])  # out to a distance exp(1e10), and slow to evaluate
 _RAY = np.append(_NEAR, _FAR)
-_SPLITS, _MOST_ROUNDS = np.array([0.25, 0.5, 0.75]), 6
+_SPLITS, _MOST_ROUNDS = np.array([0.25, 0.5, 0.75]), 24
 _STEEP, _LOG_HEAVY = 3.0, -3.0  # a cell is split if its log density changes this much, and it may hold this share
+_CLIFF = 4.0
 _HIGHEST, _FARTHEST = 8, 2  # peaks kept at one σ: by their mass, and by their share of the variance
 _LOG_NEGLIGIBLE = -25.0
 _SHARPNESS = 8
@@ -120,11 +121,9 @@ class Sheets:
         heights = self._first_picture()
         v, lines = np.tile(_RAY, (len(heights), 1)), np.arange(len(heights))[:, None]
         for _ in range(_MOST_ROUNDS):
-            totals = self._log_masses(v, heights)[self._row, None]
-            shares = np.maximum(heights[:, 1:], heights[:, :-1]) + np.log(np.diff(v)) - totals
-            shares[np.abs(np.diff(heights)) < _STEEP] = -np.inf
+            shares = np.max([self._doubtful_shares(v, picture) for picture in self._both(v, heights)], axis=0)
             worst = shares.argmax(axis=1)[:, None]
-            needy = np.flatnonzero((shares[lines, worst] > _LOG_HEAVY) & (totals > totals.max() + _LOG_NEGLIGIBLE))
+            needy = np.flatnonzero(shares[lines, worst] > _LOG_HEAVY)
             if not len(needy):
                 break
             new_v, new = (a[lines, worst] * (1 - _SPLITS) + a[lines, worst + 1] * _SPLITS for a in (v, heights))
@@ -132,6 +131,17 @@ class Sheets:
             order = np.argsort(np.hstack([v, new_v]))
             v, heights = np.hstack([v, new_v])[lines, order], np.hstack([heights, new])[lines, order]
         return v, heights
+
+    def _doubtful_shares(self, v: Floats, heights: Floats) -> Floats:
+        """The log share of its row that each steep cell may hold."""
+        totals = self._log_masses(v, heights)[self._row, None]
+        widths, rises = np.diff(v), np.diff(heights)
+        tops = np.maximum(heights[:, 1:], heights[:, :-1])
+        # A climb may go on inside the cell where it turns to a fall.
+        turning = (rises[:, :-1] > 0) & (rises[:, 1:] < 0)
+        tops[:, 1:] += np.where(turning, rises[:, :-1] / widths[:, :-1] * widths[:, 1:], 0.0)
+        shares, steep = tops + np.log(widths) - totals, np.abs(rises) >= _STEEP
+        return np.where(steep & (totals > totals.max() + _LOG_NEGLIGIBLE), shares, -np.inf)
 
     def _tops(self, heights: Floats) -> Floats:
         """For each line, the greatest height in its row."""
@@ -170,7 +180,7 @@ class Sheets:
 
         def levelled(values: Floats) -> Floats:
             tops = self._tops(values)
-            return np.where(tops > LOG_ZERO, values - tops, at_peaks)
+            return np.where(tops > LOG_ZERO, _without_cliffs(values) - tops, at_peaks)
 
         proposal = blend(list(map(levelled, self._both(knots, heights))), at_peaks, log_total)
         # Each row has the mass 1, so one inversion serves them all.
@@ -180,6 +190,12 @@ class Sheets:
         line = cell // (knots.shape[1] - 1)
         points = self._points(line, v[:, None], log_scale)
         return self.locations(points), self._log_density(line >> 1, points, v[:, None])[:, 0] - log_proposal
+
+
+def _without_cliffs(heights: Floats) -> Floats:
+    """A cliff may stand anywhere in its cell, so all of the cell must get draws."""
+    padded = np.pad(heights, ((0, 0), (1, 1)), constant_values=LOG_ZERO)
+    return np.maximum(heights, np.maximum(padded[:, 2:], padded[:, :-2]) - _CLIFF)
 
 
 def _cells(v: Floats, heights: Floats) -> Cells:
