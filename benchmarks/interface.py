@@ -4,8 +4,9 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,11 @@ COMMANDS = [
         2,
     ),
 ]
+MODELS = (
+    cr.Location("cauchy(0, 5)", "student_t(6)"),
+    cr.Scale("half_cauchy(2)", "log_student_t(6)"),
+    cr.LocationScale("student_t(6)"),
+)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -80,7 +86,7 @@ def influence_curves() -> Summary:
     return Summary("An influence curve of 200 points; the target is 10 posteriors", rows, header)
 
 
-def methods() -> Summary:
+def methods(model: Any) -> Summary:
     calls: dict[str, Callable[..., object]] = {
         "posterior": lambda model, data: repr(model.posterior(data)),
         "monte_carlo": lambda model, data: repr(model.monte_carlo(data)),
@@ -90,25 +96,20 @@ def methods() -> Summary:
         "diagnose": lambda model, data: model.diagnose(data),
         "sensitivity": lambda model, data: repr(cr.sensitivity(model, data, likelihood="power")),
     }
-    models = (
-        cr.Location("cauchy(0, 5)", "student_t(6)"),
-        cr.Scale("half_cauchy(2)", "log_student_t(6)"),
-        cr.LocationScale("student_t(6)"),
-    )
-    rows = []
-    for model in models:
-        draws = np.random.default_rng(0).standard_t(6, 1000)
-        draws = np.exp(draws) if model.spec.family == "scale" else draws
-        for name, call in calls.items():
-            times = [seconds(lambda: call(model, draws[:n])) for n in (20, 100, 1000)][1:]  # noqa: B023
-            tracemalloc.start()
-            if name != "confirm":  # tracing slows multiprecision arithmetic a hundredfold
-                call(model, draws)
-            memory = "" if name == "confirm" else f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"
-            tracemalloc.stop()
-            rows.append((model.spec.family, name, *(f"{each:.3f}" for each in times), memory))
-    return Summary("Each method, in seconds", rows, ("family", "method", "n = 100", "n = 1000", "peak MB at 1000"))
+    rows, draws = [], np.random.default_rng(0).standard_t(6, 1000)
+    draws = np.exp(draws) if model.spec.family == "scale" else draws
+    for name, call in calls.items():
+        times = [seconds(lambda: call(model, draws[:n])) for n in (20, 100, 1000)][1:]  # noqa: B023
+        tracemalloc.start()
+        if name != "confirm":  # tracing slows multiprecision arithmetic a hundredfold
+            call(model, draws)
+        memory = "" if name == "confirm" else f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"
+        tracemalloc.stop()
+        rows.append((name, *(f"{each:.3f}" for each in times), memory))
+    header = "method", "n = 100", "n = 1000", "peak MB at 1000"
+    return Summary(f"Each method of a {model.spec.family} model, in seconds", rows, header)
 
 
-def run() -> list[Summary]:
-    return [commands(), verdicts(), influence_curves(), methods()]
+def run() -> Iterator[Summary]:
+    yield from (commands(), verdicts(), influence_curves())
+    yield from map(methods, MODELS)

@@ -258,14 +258,16 @@ def who_is_right() -> Summary:
             with_scipy(case),
             with_mpmath(case, 10, ladder=False),
             with_mpmath(case, 10) if distance != "1e100" else None,
+            with_arb(case, 10) if find_spec("flint") else None,
         ]
         if distance == "1e100":  # the outliers' share tends to a rational number, known by residues
             assert abs(truth[0] / 10**100 - 0.9226794226192812) < 1e-15
         rows.append(
             [distance, *("not run" if a is None else "right" if is_right(a, truth, None) else "wrong" for a in answers)]
         )
-    header = ["ω", "credence", "SciPy, breaks at data", "SciPy, ladder", "mpmath, breaks at data", "mpmath, ladder"]
-    return Summary("Who gets ten digits of the mean and sd", rows, header, ["mpmath is given the extra digits of ω."])
+    peers = [f"{name}, {breaks}" for name in ("SciPy", "mpmath") for breaks in ("breaks at data", "ladder")]
+    header, note = ["ω", "credence", *peers, "Arb, ladder"], "mpmath and Arb are given the extra digits of ω."
+    return Summary("Who gets ten digits of the mean and sd", rows, header, [note])
 
 
 def scaling_in_distance() -> Summary:
