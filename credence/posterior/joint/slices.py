@@ -89,7 +89,24 @@ class Slices:
 
     def _sorted(self, knots: Array) -> Array:
         position = self._positions[knots["row"], knots["centre"]] + knots["shift"]
-        return knots[np.lexsort((-knots["bound"], knots["centre"], knots["shift"], position))]
+        order = np.lexsort((-knots["bound"], knots["centre"], knots["shift"], position))
+        knots, position = knots[order], position[order]
+        blurred = np.diff(position) <= (2 + len(self.surface.centres)) * np.spacing(position[1:])
+        if not (blurred & (np.diff(knots["shift"]) != 0)).any():
+            return knots
+        # A prior may be far narrower than σ. Knots that rounding has run together are placed from the narrowest.
+        run = np.append(0, np.cumsum(~blurred))
+        origin = knots[np.lexsort((knots["log_width"], run))[np.searchsorted(run, run)]]
+        side, log_gap = self._between_centres(origin, knots)
+        offset = side * np.exp(log_gap) + (knots["shift"] - origin["shift"])
+        return knots[np.lexsort((-knots["bound"], knots["centre"], knots["shift"], offset, run))]
+
+    def _between_centres(self, start: Array, stop: Array) -> tuple[Array, Array]:
+        """The sign and log size of the step from each knot's centre to the other's, in units of σ."""
+        ends = np.sort([start["centre"], stop["centre"]], axis=0).T.ravel()
+        log_gap = np.logaddexp.reduceat(np.append(self.surface.log_gaps, -np.inf), ends)[::2]
+        side = np.sign(stop["centre"] - start["centre"])
+        return side, np.where(side == 0, -np.inf, log_gap) - self.log_scale[start["row"]]
 
     def _knots(self, row: Array, centre: Array, shift: Array | float, bound: int = 0) -> Array:
         """Knots with the width that the observations and the prior around them suggest."""
@@ -244,10 +261,7 @@ class Slices:
     def _log_separations(self, knots: Array) -> Array:
         """The log distance from each knot to the next, in units of σ."""
         below, above = knots[:-1], knots[1:]
-        ends = np.sort([below["centre"], above["centre"]], axis=0).T.ravel()
-        log_gap = np.logaddexp.reduceat(np.append(self.surface.log_gaps, -np.inf), ends)[::2]
-        side = np.sign(above["centre"] - below["centre"])
-        log_gap = np.where(side == 0, -np.inf, log_gap) - self.log_scale[below["row"]]
+        side, log_gap = self._between_centres(below, above)
         shift = above["shift"] - below["shift"]
         summed = np.log(np.maximum(side * np.exp(log_gap) + shift, 0.0))
         separation = np.where((log_gap > LOG_RANGE) | ((shift == 0) & (side > 0)), log_gap, summed)
