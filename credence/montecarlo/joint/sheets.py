@@ -1,9 +1,9 @@
 """Pictures of μ at each of many fixed values of σ, and draws from them.
 
 At one σ the posterior may have several peaks: the bulk and the outliers, or every observation as σ → 0. Each peak
-gets a sheet, which is the posterior times a partition of unity, distance^−8 over its sum across the peaks. A sheet is
-pictured along two lines, left and right from its peak, in the coordinate v (see `rays`) of y = (μ − centre)/σ, so it
-also serves a σ nearby.
+gets a sheet, which is the posterior times a partition of unity, (distance² + width²)^−4 over its sum across the peaks.
+A sheet is pictured along two lines, left and right from its peak, in the coordinate v (see `rays`) of
+y = (μ − centre)/σ, so it also serves a σ nearby.
 """
 
 from dataclasses import dataclass
@@ -87,7 +87,11 @@ class Sheets:
             )
             reach = Signed(points.sign[line], points.log_reach[line])
             distance = reach.plus(Signed(apart.sign[:, None], apart.log[:, None]))
-            total[line] = np.logaddexp(total[line], _SHARPNESS * (reach.log - distance.log))
+            # The widths keep one peak from cutting a notch in another's sheet, behind which mass could hide.
+            squares = [
+                np.logaddexp(2 * d.log, 2 * peak["log_width"][:, None]) for d, peak in ((reach, own), (distance, other))
+            ]
+            total[line] = np.logaddexp(total[line], _SHARPNESS / 2 * (squares[0] - squares[1]))
         return -total
 
     def _log_density(self, sheet: Indices, points: joint.Points, v: Floats) -> Floats:

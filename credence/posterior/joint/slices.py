@@ -40,6 +40,8 @@ _LOG_STRETCH = np.log(3.0)
 _COINCIDENT = 18.0
 """A kink within e^-18 widths of the last knot needs no panel of its own."""
 _ENDLESS = 1e40
+_NARROW, _FINEST = 15.0, 1e9
+"""Logs of σ over the width of a knot. Past the second, a double could not hold s finely enough."""
 
 
 @dataclass(frozen=True)
@@ -285,6 +287,21 @@ class Slices:
         both, log_width = np.tile(knots, 2), np.tile(log_width, 2)
         log_extent = np.concatenate([backward, forward]) - log_width
         limit = np.where(log_extent > 30, log_extent + np.log(2), np.arcsinh(np.exp(log_extent)))
-        panels = lay_out(both["row"], 0.0, _FIRST_STOP, np.minimum(limit, _ENDLESS), np.isinf(limit))
+        panels = _first_panels(both["row"], limit, np.log(2 * self._core) - log_width)
         sign = np.repeat([-1.0, 1.0], len(knots))
         return Stretches(panels, both["row"], both["centre"], both["shift"], sign, log_width)
+
+
+def _first_panels(row: Array, limit: Array, at_core: Array) -> Array:
+    """Panels for stretches that end at `limit`, and reach the width of the errors at `at_core`.
+
+    Under a narrow prior with heavy tails, a moment dies away near the knot and comes back at that width.
+    """
+    narrow = (at_core > _NARROW) & (at_core < _FINEST)
+    starts = [np.zeros(len(row)), *(np.where(narrow, s, np.inf) for s in (at_core / 2, at_core - 7, at_core - 3))]
+    stops = _FIRST_STOP, starts[2], starts[3], at_core + 1
+    limits = [np.minimum(limit, end) for end in (*starts[1:], np.inf)]
+    pieces = zip(starts, stops, limits, strict=True)
+    return np.concatenate(
+        [lay_out(row, start, stop, np.minimum(end, _ENDLESS), np.isinf(end)) for start, stop, end in pieces]
+    )
