@@ -27,6 +27,8 @@ _RAY = np.append(_NEAR, _FAR)
 _SPLITS, _MOST_ROUNDS = np.array([0.25, 0.5, 0.75]), 24
 _STEEP, _LOG_HEAVY = 3.0, -3.0  # a cell is split if its log density changes this much, and it may hold this share
 _CLIFF = 4.0
+_LOG_NARROW, _LOG_FINEST = 4.0, 1e9
+_CORES = (0.1, 0.3, 0.7), (1.2, 1.8, 2.5), (3.3, 4.3, 6.0)  # distances in widths of the errors
 _HIGHEST, _FARTHEST = 8, 2  # peaks kept at one σ: by their mass, and by their share of the variance
 _LOG_NEGLIGIBLE = -25.0
 _SHARPNESS = 8
@@ -75,6 +77,12 @@ class Sheets:
         side, log_reach = (line[:, None] & 1) * 2.0 - 1, log_width + STRETCH * np.sinh(v / STRETCH)
         return joint.Points(centre, shift, side, log_reach, log_scale[:, None])
 
+    def _log_softness(self, peaks: np.ndarray) -> Floats:
+        """A smooth peak must cut no notch in other sheets, behind which mass could hide. An edge or a pole must."""
+        sharp = (peaks["bound"] != 0) | np.isin(peaks["centre"], self.surface.features)
+        sharp |= any(group.kernel.density.poles for group in self.surface.columns)
+        return np.where(sharp, -np.inf, peaks["log_width"])[:, None]
+
     def _log_partition(self, sheet: Indices, points: joint.Points) -> Floats:
         row, total = self.peaks["row"][sheet], np.zeros(points.log_reach.shape)
         first, count = self._first[row], np.diff(self._first)[row]
@@ -87,9 +95,8 @@ class Sheets:
             )
             reach = Signed(points.sign[line], points.log_reach[line])
             distance = reach.plus(Signed(apart.sign[:, None], apart.log[:, None]))
-            # The widths keep one peak from cutting a notch in another's sheet, behind which mass could hide.
             squares = [
-                np.logaddexp(2 * d.log, 2 * peak["log_width"][:, None]) for d, peak in ((reach, own), (distance, other))
+                np.logaddexp(2 * d.log, 2 * self._log_softness(at)) for d, at in ((reach, own), (distance, other))
             ]
             total[line] = np.logaddexp(total[line], _SHARPNESS / 2 * (squares[0] - squares[1]))
         return -total
@@ -124,17 +131,32 @@ class Sheets:
         """The knots of each line and the log density at them. A round splits the worst cell of every line."""
         heights = self._first_picture()
         v, lines = np.tile(_RAY, (len(heights), 1)), np.arange(len(heights))[:, None]
+        # From a peak that the prior makes narrow, the steps in v are too long to see the likelihood's own shape.
+        log_ratio = np.log(self.surface.core) - np.repeat(self.peaks["log_width"], 2)[:, None]
+        narrow = np.flatnonzero((log_ratio > _LOG_NARROW) & (log_ratio < _LOG_FINEST))
+        if len(narrow):
+            for cores in _CORES:
+                new_v = STRETCH * np.arcsinh((log_ratio[narrow] + np.log(cores)) / STRETCH)
+                v, heights = self._split(v, heights, 0 * lines, narrow, new_v)
         for _ in range(_MOST_ROUNDS):
             shares = np.max([self._doubtful_shares(v, picture) for picture in self._both(v, heights)], axis=0)
             worst = shares.argmax(axis=1)[:, None]
-            needy = np.flatnonzero(shares[lines, worst] > _LOG_HEAVY)
-            if not len(needy):
+            if not len(needy := np.flatnonzero(shares[lines, worst] > _LOG_HEAVY)):
                 break
-            new_v, new = (a[lines, worst] * (1 - _SPLITS) + a[lines, worst + 1] * _SPLITS for a in (v, heights))
-            new[needy] = self._on_lines(needy, new_v[needy])
-            order = np.argsort(np.hstack([v, new_v]))
-            v, heights = np.hstack([v, new_v])[lines, order], np.hstack([heights, new])[lines, order]
+            v, heights = self._split(v, heights, worst, needy)
         return v, heights
+
+    def _split(
+        self, v: Floats, heights: Floats, cell: Indices, needy: Indices, places: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Three more knots in a cell of each line. Only the needy lines are read there, or at `places` instead."""
+        lines = np.arange(len(v))[:, None]
+        new_v, new = (a[lines, cell] * (1 - _SPLITS) + a[lines, cell + 1] * _SPLITS for a in (v, heights))
+        if places is not None:
+            new_v[needy] = places
+        new[needy] = self._on_lines(needy, new_v[needy])
+        order = np.argsort(np.hstack([v, new_v]))
+        return np.hstack([v, new_v])[lines, order], np.hstack([heights, new])[lines, order]
 
     def _doubtful_shares(self, v: Floats, heights: Floats) -> Floats:
         """The log share of its row that each steep cell may hold."""

@@ -73,14 +73,10 @@ class Slices:
     tilt: Tilt | None = None
 
     @cached_property
-    def _core(self) -> float:
-        """The narrowest width of any error density."""
-        return min(group.shape.width * float(group.scale.min()) for group in self.surface.columns)
-
-    @cached_property
     def _reach(self) -> float:
         """The farthest that a knot can be from its centre, in units of σ."""
-        return max(group.shape.reach * float(group.scale.max()) for group in self.surface.columns) + 12 * self._core
+        farthest = max(group.shape.reach * float(group.scale.max()) for group in self.surface.columns)
+        return farthest + 12 * self.surface.core
 
     @cached_property
     def _positions(self) -> Array:
@@ -116,9 +112,9 @@ class Slices:
         knots = np.empty(len(row), KNOT)
         knots["row"], knots["centre"], knots["shift"], knots["bound"] = row, centre, shift, bound
         here, positions = self._positions[row, centre], self._positions.ravel()
-        below, above = (np.searchsorted(positions, here + side * _NEARBY * self._core) for side in (-1, 1))
+        below, above = (np.searchsorted(positions, here + side * _NEARBY * self.surface.core) for side in (-1, 1))
         knots["crowd"] = self._counted[above] - self._counted[below]
-        log_width = np.log(self._core) - np.log(np.maximum(knots["crowd"], 1)) / 2
+        log_width = np.log(self.surface.core) - np.log(np.maximum(knots["crowd"], 1)) / 2
         for landmark, log_prior_width in self.surface.landmarks:
             log_distance = self.surface.distance(Points.at(centre, shift, self.log_scale[row]), landmark)[1][:, 0]
             log_width = np.minimum(log_width, np.logaddexp(log_distance, log_prior_width) - self.log_scale[row])
@@ -155,7 +151,7 @@ class Slices:
     def _candidates(self) -> tuple[Array, Array]:
         """The middle observation of each bin, split into each row's most promising ones and the rest."""
         rows, centres = self._positions.shape
-        bins = np.floor((self._positions - self._positions[:, :1]) / self._core)
+        bins = np.floor((self._positions - self._positions[:, :1]) / self.surface.core)
         first = np.flatnonzero(np.diff(bins, prepend=-1.0))
         below, above = self._counted[first], self._counted[np.append(first[1:], bins.size)]
         middle = np.searchsorted(self._counted, (below + above)[above > below] / 2) - 1
@@ -188,7 +184,7 @@ class Slices:
         """The candidates that no close neighbour exceeds."""
         candidates = self._sorted(candidates)
         height = candidates["height"]
-        joined = np.diff(self._positions[candidates["row"], candidates["centre"]]) < 2 * _NEARBY * self._core
+        joined = np.diff(self._positions[candidates["row"], candidates["centre"]]) < 2 * _NEARBY * self.surface.core
         beaten = np.append(joined & (height[1:] > height[:-1]), False)
         beaten[1:] |= joined & (height[:-1] >= height[1:])
         return candidates.compress(~beaten)
@@ -222,7 +218,7 @@ class Slices:
         knots["log_width"] += change
         knots["height"] += change
         moved = knots.copy()
-        moved["shift"] += np.clip(step, -5 * self._core, 5 * self._core)
+        moved["shift"] += np.clip(step, -5 * self.surface.core, 5 * self.surface.core)
         return np.where(self._measured(moved)["height"] > knots["height"], moved, knots)
 
     def _surroundings(self, peaks: Array, lowest: Array) -> tuple[Array, Array]:
@@ -275,7 +271,7 @@ class Slices:
         knots = self._inside(self._sorted(np.concatenate([peaks, self._kinks(peaks, lowest)])))
         log_width, separation = knots["log_width"] + _LOG_STRETCH, self._log_separations(knots)
         close = separation < np.minimum(log_width[:-1], log_width[1:]) + 1
-        if any(group.kernel.density.poles for group in self.surface.columns):
+        if any(kernel.density.poles for kernel, *_ in (*self.surface.columns, *self.surface.prior)):
             close[:] = False
         elif (coincident := (separation < log_width[1:] - _COINCIDENT) & (knots["bound"][1:] == 0)).any():
             knots = knots[~np.append(False, coincident & (np.diff(log_width) > -1))]
@@ -287,7 +283,7 @@ class Slices:
         both, log_width = np.tile(knots, 2), np.tile(log_width, 2)
         log_extent = np.concatenate([backward, forward]) - log_width
         limit = np.where(log_extent > 30, log_extent + np.log(2), np.arcsinh(np.exp(log_extent)))
-        panels = _first_panels(both["row"], limit, np.log(2 * self._core) - log_width)
+        panels = _first_panels(both["row"], limit, np.log(2 * self.surface.core) - log_width)
         sign = np.repeat([-1.0, 1.0], len(knots))
         return Stretches(panels, both["row"], both["centre"], both["shift"], sign, log_width)
 

@@ -156,6 +156,11 @@ class Surface:
         self.gaps = np.array([float(gap) for gap in gaps]) if self.in_range else np.zeros(len(gaps))
         self.log_span = float(np.logaddexp.reduce(self.log_gaps, initial=-np.inf))
 
+    @cached_property
+    def core(self) -> float:
+        """The narrowest width of any error density."""
+        return min(group.shape.width * float(group.scale.min()) for group in self.columns)
+
     def index(self, value: Exact) -> int:
         """The position of a centre."""
         return bisect_left(self.centres, value)
