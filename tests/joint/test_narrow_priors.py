@@ -29,6 +29,16 @@ def test_a_huge_scale_leaves_the_prior_as_it_is(outlier):
     assert [location.cdf(x) for x in (-1, 0, 1)] == pytest.approx([0.25, 0.5, 0.75], rel=1e-8)
 
 
+def test_the_edge_of_bounded_errors_meets_the_prior():
+    # The marginal likelihood is max(μ, ω − μ)^-11, so E μ² is 2/π times its integral over its value at 0.
+    outlier = 1e42
+    variance = 2 / math.pi * outlier * (2 * 2**10 - 1) / 10
+    model, data = cr.LocationScale("uniform(-1, 1)", "half_cauchy(1)"), [*BULK, outlier]
+    assert model.posterior(data).location.var() == pytest.approx(variance, rel=1e-8)
+    estimate = model.monte_carlo(data).location.median()
+    assert abs(estimate.value - 1) < 4.5 * estimate.se < 0.1
+
+
 def test_poles_in_the_prior():
     def moment(p):
         def likelihood(mu):

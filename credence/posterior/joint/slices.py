@@ -40,6 +40,7 @@ _LOG_STRETCH = np.log(3.0)
 _COINCIDENT = 18.0
 """A kink within e^-18 widths of the last knot needs no panel of its own."""
 _ENDLESS = 1e40
+_BESIDE = 1e-3
 _NARROW, _FINEST = 15.0, 1e9
 """Logs of σ over the width of a knot. Past the second, a double could not hold s finely enough."""
 
@@ -116,7 +117,11 @@ class Slices:
         knots["crowd"] = self._counted[above] - self._counted[below]
         log_width = np.log(self.surface.core) - np.log(np.maximum(knots["crowd"], 1)) / 2
         for landmark, log_prior_width in self.surface.landmarks:
-            log_distance = self.surface.distance(Points.at(centre, shift, self.log_scale[row]), landmark)[1][:, 0]
+            points = Points.at(knots["centre"], knots["shift"], self.log_scale[row])
+            side, log_distance = (values[:, 0] for values in self.surface.distance(points, landmark))
+            # Seen from a far centre, the prior's features would be lost in the rounding of the shift.
+            near = (apart := np.exp(log_distance - self.log_scale[row])) < _BESIDE * np.abs(knots["shift"])
+            knots["centre"][near], knots["shift"][near] = landmark, (side * apart)[near]
             log_width = np.minimum(log_width, np.logaddexp(log_distance, log_prior_width) - self.log_scale[row])
         knots["log_width"], knots["height"] = log_width, -np.inf
         return knots
@@ -271,7 +276,8 @@ class Slices:
         knots = self._inside(self._sorted(np.concatenate([peaks, self._kinks(peaks, lowest)])))
         log_width, separation = knots["log_width"] + _LOG_STRETCH, self._log_separations(knots)
         close = separation < np.minimum(log_width[:-1], log_width[1:]) + 1
-        if any(kernel.density.poles for kernel, *_ in (*self.surface.columns, *self.surface.prior)):
+        kernels = [group.kernel for group in self.surface.columns] + [kernel for kernel, _ in self.surface.prior]
+        if any(kernel.density.poles for kernel in kernels):
             close[:] = False
         elif (coincident := (separation < log_width[1:] - _COINCIDENT) & (knots["bound"][1:] == 0)).any():
             knots = knots[~np.append(False, coincident & (np.diff(log_width) > -1))]
@@ -294,9 +300,10 @@ def _first_panels(row: Array, limit: Array, at_core: Array) -> Array:
     Under a narrow prior with heavy tails, a moment dies away near the knot and comes back at that width.
     """
     narrow = (at_core > _NARROW) & (at_core < _FINEST)
-    starts = [np.zeros(len(row)), *(np.where(narrow, s, np.inf) for s in (at_core / 2, at_core - 7, at_core - 3))]
-    stops = _FIRST_STOP, starts[2], starts[3], at_core + 1
-    limits = [np.minimum(limit, end) for end in (*starts[1:], np.inf)]
+    starts: list[Array] = [np.zeros(len(row))]
+    starts += [np.where(narrow, s, np.inf) for s in (at_core / 2, at_core - 7, at_core - 3)]
+    stops = np.full(len(row), _FIRST_STOP), starts[2], starts[3], at_core + 1
+    limits = [np.minimum(limit, end) for end in (*starts[1:], limit)]
     pieces = zip(starts, stops, limits, strict=True)
     return np.concatenate(
         [lay_out(row, start, stop, np.minimum(end, _ENDLESS), np.isinf(end)) for start, stop, end in pieces]
