@@ -66,7 +66,7 @@ def joint_monte_carlo(problem: JointProblem, count: int, seed: int) -> JointMont
         if not ROUNDING * (size := abs(problem.modes()[0].log_mass)) < _MOST_NOISE:
             raise AccuracyError(
                 f"the log posterior is about {size:.0g} in size, so rounding would swamp the weights of the draws; "
-                "use posterior(), or a prior for σ with a heavier tail"
+                "use posterior(), or priors with heavier tails"
             )
         sampler = JointSampler(target, Mixture.of(target.pilot()), count, seed)
         edge = spike_edge(problem.survey)
