@@ -32,8 +32,13 @@ def legend(ax: Axes, **options: Any) -> None:
         label.set_parse_math(False)
 
 
+def rough_quantiles(law: Any, levels: Array) -> Array:
+    """Quantiles good enough to lay out a picture. Exact ones of a joint posterior can take seconds each."""
+    return np.asarray(np.quantile(law.rvs(4000, 0), levels, method="nearest"), float)
+
+
 def density_curve(law: Any, low: float, high: float) -> tuple[Array, Array]:
     """A law's density between two points, with extra points where its mass is."""
-    inner = np.asarray(law.ppf(np.linspace(0.002, 0.998, 15)), float)
+    inner = rough_quantiles(law, np.linspace(0.002, 0.998, 15))
     points = np.unique(np.concatenate([np.linspace(low, high, 120), inner[(low < inner) & (inner < high)]]))
     return points, np.asarray(law.pdf(points), float)

@@ -16,11 +16,12 @@ from credence.formulas.compile import compile_expression
 from credence.formulas.logarithm import log_of
 from credence.formulas.symbols import OMEGA
 from credence.models.families import Location, LocationScale, Scale
-from credence.report.plots.axes import density_curve, legend, prepared
+from credence.report.plots.axes import density_curve, legend, prepared, rough_quantiles
 from credence.verdicts import Verdict
 from credence.verdicts.prose import in_words
 
 Fitted = Location | Scale | LocationScale
+_SHOWN = np.array([0.005, 0.995])
 
 
 def line_law(model: Fitted, fit: Any, parameter: str = "location") -> tuple[str, Any]:
@@ -32,7 +33,7 @@ def line_law(model: Fitted, fit: Any, parameter: str = "location") -> tuple[str,
 
 def draw_laws(ax: Axes, laws: dict[str, Any], reduced: Any) -> None:
     """Densities from light to dark, and that of `reduced`, if there is one, dashed."""
-    ends = np.array([law.interval(0.99) for law in [*laws.values(), reduced] if law is not None], float)
+    ends = np.array([rough_quantiles(law, _SHOWN) for law in [*laws.values(), reduced] if law is not None])
     margin = np.ptp(ends) / 10
     low, high = ends.min() - margin, ends.max() + margin
     for (label, law), shade in zip(laws.items(), np.linspace(0.1, 0.8, len(laws))[::-1], strict=True):
