@@ -70,3 +70,11 @@ def test_draws_reach_all_that_carries_the_variance(errors, prior, data):
 def test_weights_that_rounding_would_swamp_are_refused():
     with pytest.raises(cr.AccuracyError, match="rounding would swamp"):
         cr.LocationScale("laplace", "flat", "uniform(0, 3)").monte_carlo([*BULK, 1e40])
+
+
+def test_a_summary_shows_no_digit_finer_than_the_accuracy():
+    # The median is about 1e-32, and the mean is about −1 beside a standard deviation near 1e16.
+    posterior = cr.LocationScale("normal", "cauchy(0, 1)").posterior([*BULK, -3.5e32])
+    _, median, low, high, mean, _ = posterior.summary().rows[0]
+    assert median == mean == 0
+    assert [low, high] == pytest.approx([-math.tan(0.475 * math.pi), math.tan(0.475 * math.pi)], rel=1e-7)

@@ -270,10 +270,13 @@ class Marginal(Displayed):
         shape = () if size is None else size
         return self._draw(int(np.prod(shape)), np.random.default_rng(rng)).reshape(shape)[()]
 
+    def _headline(self) -> list[Any]:
+        """The median, the ends of the 95% interval, the mean and the standard deviation, for display."""
+        return [self.median(), *self.interval(), self.mean(), self.std()]
+
     def summary(self) -> Summary:
         names = "median", "95% from", "95% to", "mean", "sd"
-        values = self.median(), *self.interval(), self.mean(), self.std()
-        return Summary(f"Posterior of {self.name}", list(zip(names, values, strict=True)))
+        return Summary(f"Posterior of {self.name}", list(zip(names, self._headline(), strict=True)))
 
 
 def infinite_expectation(w: sp.Expr, integrable: Callable[[sp.Expr], bool]) -> float:

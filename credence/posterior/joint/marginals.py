@@ -26,6 +26,12 @@ from credence.quadrature.batch_panels import Array
 _LOG_UNDERFLOW = -800.0
 
 
+def _known_digits(position: Any, spread: Any) -> Any:
+    if not isinstance(position, float) or not 0 < ACCURACY * spread < math.inf:
+        return position
+    return round(float(position), -math.ceil(math.log10(ACCURACY * spread))) + 0.0
+
+
 @dataclass(frozen=True, repr=False)
 class LocationMarginal(Marginal):
     """The posterior of μ."""
@@ -64,6 +70,12 @@ class LocationMarginal(Marginal):
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         return self.integral.tails.draw(size, rng)[0]
+
+    def _headline(self) -> list[Any]:
+        """A position is accurate only against the spread, so finer digits are not shown."""
+        median, low, high, mean, sd = super()._headline()
+        width = high - low
+        return [*(_known_digits(x, width) for x in (median, low, high)), _known_digits(mean, sd), sd]
 
     def _summits(self) -> list[tuple[Any, float]]:
         tails, doubles = self.integral.tails, LocationMarginal(self.integral)

@@ -136,7 +136,7 @@ class JointPosterior(Displayed):
 
     def summary(self) -> Summary:
         marginals = dict(zip("μσ", self._laws, strict=True))
-        rows = [(name, law.median(), *law.interval(), law.mean(), law.std()) for name, law in marginals.items()]
+        rows = [(name, *law._headline()) for name, law in marginals.items()]
         notes = [self.spike.message] if self.spike and self.spike.matters else []
         header = "", "median", "2.5%", "97.5%", "mean", "sd"
         return Summary(f"Posterior of μ and σ from {self.problem.size} observations", rows, header, notes)
